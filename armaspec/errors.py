@@ -1,0 +1,9 @@
+"""What armaspec raises and warns."""
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause."""
+
+
+class ConvergenceWarning(UserWarning):
+    """Sampling fell short of its standard at the highest effort. The message says what to change."""
