@@ -1,0 +1,102 @@
+"""The time axis of a series: its regular grid, sampling rate and labels."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from armaspec.errors import InputError
+from armaspec.series.grids import GRIDS, Decimals, Grid, Integers, Ticks
+from armaspec.series.limits import check_length
+from armaspec.series.units import chosen_rate, rate_of_numbers
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """`length` points of a regular `grid`, at `fs` samples per `unit`. `name` is the name of the index."""
+
+    grid: Grid
+    length: int
+    fs: float
+    unit: str
+    name: str | None = None
+
+    @classmethod
+    def on_grid(
+        cls,
+        grid: Grid,
+        length: int,
+        name: str | None = None,
+        fs: float | None = None,
+        unit: str | None = None,
+    ) -> "TimeAxis":
+        """The axis at the grid's own rate, unless `fs` or `unit` overrule it."""
+        if isinstance(grid, Integers):
+            last = grid.start + (length - 1) * grid.step
+            counted = grid.step == 1 or (grid.as_range and name is None)
+            natural = rate_of_numbers(grid.start, last, 1 / grid.step, name, counted)
+        elif isinstance(grid, Decimals):
+            first, end = grid.origin / grid.per_unit, (grid.origin + length - 1) / grid.per_unit
+            natural = rate_of_numbers(first, end, grid.per_unit, name, counted=grid.per_unit == 1)
+        else:
+            natural = grid.rate()
+        rate = chosen_rate(natural, not isinstance(grid, Integers | Decimals), fs, unit)
+        return cls(grid, length, rate.fs, rate.unit, name)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """Every time of the grid, gaps included, in the user's own kind of index."""
+        return self.grid.times(0, self.length).rename(self.name)
+
+    @property
+    def frequency_label(self) -> str:
+        return "Hz" if self.unit == "second" else f"cycles per {self.unit}"
+
+    @property
+    def period_label(self) -> str:
+        # Symbols such as "m" or "µs" take no plural.
+        return self.unit if len(self.unit) <= 2 or self.unit.endswith("s") else f"{self.unit}s"
+
+    def future(self, steps: int) -> pd.Index:
+        """The next `steps` times."""
+        check_steps(steps)
+        try:
+            return self.grid.times(self.length, self.length + int(steps)).rename(self.name)
+        except (OverflowError, pd.errors.OutOfBoundsDatetime) as error:
+            raise InputError(f"{steps:,} steps lead beyond the last date that pandas can hold.") from error
+
+    def coordinate(self, index: pd.Index | None = None) -> pd.Index:
+        """The axis' index, or one from `future`, in a form that netCDF, Matplotlib and ArviZ accept.
+
+        Periods become their first instants. Zoned times become local times, or UTC where they are a fixed
+        duration apart, since local time then repeats an hour in autumn.
+        """
+        index = self.index if index is None else index
+        if isinstance(index, pd.PeriodIndex):
+            return pd.DatetimeIndex(index.asfreq("us", how="start").asi8.view("M8[us]"), name=index.name)
+        if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+            in_utc = isinstance(self.grid, Ticks) and self.grid.clock == "utc"
+            return index.tz_convert(None) if in_utc else index.tz_localize(None)
+        return index
+
+    def to_json(self) -> str:
+        kind = next(kind for kind, grid_type in GRIDS.items() if isinstance(self.grid, grid_type))
+        return json.dumps({"kind": kind, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "TimeAxis":
+        try:
+            fields = json.loads(text)
+            grid = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.pop("grid").items()}
+            axis = cls(GRIDS[fields.pop("kind")](**grid), **fields)
+            check_length(axis.length)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"The stored time axis is damaged: {error!r}.") from error
+        return axis
+
+
+def check_steps(steps: int) -> None:
+    if isinstance(steps, bool) or not hasattr(steps, "__index__") or steps < 1:
+        raise InputError(f"steps must be a whole number of at least 1, not {steps!r}.")
+    check_length(steps, "The forecast")

@@ -1,0 +1,85 @@
+"""The one form in which a series reaches the models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from armaspec.errors import InputError
+from armaspec.series.axis import TimeAxis
+from armaspec.series.exog import aligned_exog
+from armaspec.series.indexes import refuse_shuffled_row_labels, time_index
+from armaspec.series.limits import check_length
+from armaspec.series.numeric import as_floats, check_values
+from armaspec.series.placement import by_position, place
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """A series on its full regular grid, with NaN at gaps, and its (n, k) regressors."""
+
+    values: np.ndarray
+    name: str
+    axis: TimeAxis
+    exog: np.ndarray
+    exog_names: tuple[str, ...]
+
+
+def as_observations(
+    y: Any, exog: Any = None, fs: float | None = None, unit: str | None = None
+) -> Observations:
+    """Check a series and its regressors, sort them, and put them on a regular grid.
+
+    Parameters
+    ----------
+    y
+        An array, masked array, list, pandas Series, one-column DataFrame or one-dimensional DataArray.
+    exog
+        An array, Series, DataFrame, dict of columns or DataArray. Where both it and `y` have times they are
+        aligned on them; otherwise row by row.
+    fs, unit
+        Samples per unit of time, and that unit. By default both come from the index.
+    """
+    y = _one_series(y)
+    name = str(y.name) if isinstance(y, pd.Series) and y.name is not None else "y"
+    rows = as_floats(y, "The series")
+    check_values(rows, "The series")
+    times = time_index(y.index) if isinstance(y, pd.Series) else None
+    if times is None:
+        placement, time_name = by_position(len(rows)), None
+    else:
+        refuse_shuffled_row_labels(times)
+        placement, time_name = place(times), None if times.name is None else str(times.name)
+    axis = TimeAxis.on_grid(placement.grid, placement.length, time_name, fs, unit)
+    values = placement.spread(rows)
+    if values is rows and _may_share_memory(rows, y):
+        values = values.copy()
+    if exog is None:
+        return Observations(values, name, axis, np.empty((len(values), 0)), ())
+    return Observations(values, name, axis, *aligned_exog(exog, values, times, placement, axis))
+
+
+def _one_series(y: Any) -> Any:
+    if isinstance(y, pd.DataFrame):
+        if y.shape[1] != 1:
+            raise InputError(
+                f"The series must be one-dimensional, but the DataFrame has {y.shape[1]} columns. "
+                "Pass one of them, with the times as its index."
+            )
+        return y.iloc[:, 0]
+    if isinstance(y, xr.DataArray):
+        if y.ndim != 1:
+            raise InputError(f"The series must be one-dimensional, but it has the dimensions {y.dims}.")
+        check_length(y.size)
+        return pd.Series(y.to_numpy(), index=y.indexes.get(y.dims[0]), name=y.name, copy=False)
+    return y
+
+
+def _may_share_memory(rows: np.ndarray, y: Any) -> bool:
+    """False only where converting `y` has made a copy already."""
+    if isinstance(y, np.ndarray):
+        return np.may_share_memory(rows, y)
+    converted = isinstance(y, pd.Series) and y.dtype.kind in "fiub" and y.dtype.type is not np.float64
+    return not (converted and rows.flags.writeable)

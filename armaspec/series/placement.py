@@ -1,0 +1,139 @@
+"""Sort an index and place its rows on a regular grid."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from armaspec.errors import InputError
+from armaspec.series.dategrids import Found, date_grid, duration_grid, even_grid
+from armaspec.series.grids import Decimals, Grid, Integers, Periods
+from armaspec.series.limits import ALWAYS_ALLOWED_POINTS, MAX_POINTS_PER_ROW, check_length
+from armaspec.series.spacing import OffGrid, exact_spacing, is_even, rounded_spacing
+
+# Says where the row at a position is, in the user's terms: "row 3", "line 7".
+RowNamer = Callable[[int], str]
+
+
+def row_number(position: int) -> str:
+    return f"row {position + 1}"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Row i belongs at `positions[i]` of the grid's first `length` points; None means at i."""
+
+    grid: Grid
+    length: int
+    positions: np.ndarray | None = None
+
+    def spread(self, rows: np.ndarray) -> np.ndarray:
+        """The rows in time order, NaN at skipped times. Returns `rows` itself where nothing moves."""
+        if self.positions is None:
+            return rows
+        full = np.full((self.length, *rows.shape[1:]), np.nan)
+        full[self.positions] = rows
+        return full
+
+
+def by_position(length: int) -> Placement:
+    return Placement(Integers(0, 1, as_range=True), length)
+
+
+def show_time(time: object) -> str:
+    return str(time).removesuffix(" 00:00:00")
+
+
+def place(index: pd.Index, where: RowNamer = row_number) -> Placement:
+    """Place a non-empty index of dates, periods, durations or numbers."""
+    if (grid := _even_grid(index)) is not None:
+        return Placement(grid, len(index))
+    absent = ~np.isfinite(index) if index.dtype.kind == "f" else index.isna()
+    if absent.any():
+        raise InputError(f"There is no time in {where(int(np.argmax(absent)))}. Fill it in or drop the row.")
+    order = None if index.is_monotonic_increasing else index.argsort(kind="stable")
+    ordered = index if order is None else index[order]
+    _refuse_repeats(ordered, order, where)
+
+    def describe(rank: int) -> str:
+        return f"{show_time(ordered[rank])} ({where(rank if order is None else int(order[rank]))})"
+
+    try:
+        grid, positions = _find_grid(ordered)
+    except OffGrid as stray:
+        rank = max(stray.position, 1)
+        raise InputError(
+            f"The times are irregular: {describe(rank)} is not a whole number of steps after "
+            f"{describe(rank - 1)}. Correct it or resample the series; to treat the rows as evenly spaced, "
+            'pass the bare values (for a file, --time none or time="none").'
+        ) from None
+    length = len(index) if positions is None else int(positions[-1]) + 1
+    if positions is not None and length > max(MAX_POINTS_PER_ROW * len(index), ALWAYS_ALLOWED_POINTS):
+        rank = int(np.argmax(np.diff(positions))) + 1
+        raise InputError(
+            f"The times are too sparse: {len(index):,} rows would make a grid of {length:,} points. "
+            f"The longest gap is between {describe(rank - 1)} and {describe(rank)}."
+        )
+    check_length(length, "With its gaps the series")
+    if order is None:
+        return Placement(grid, length, None if length == len(index) else positions)
+    unsorted = np.empty(len(index), np.int64)
+    unsorted[order] = np.arange(length) if positions is None else positions
+    return Placement(grid, length, unsorted)
+
+
+def _even_grid(index: pd.Index) -> Grid | None:
+    if isinstance(index, pd.RangeIndex):
+        return Integers(index.start, index.step, as_range=True) if index.step > 0 else None
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return even_grid(index)
+    if index.dtype == np.int64 and len(index) > 1 and is_even(index.to_numpy()):
+        return Integers(int(index[0]), int(index[1] - index[0]), as_range=False)
+    return None
+
+
+def _refuse_repeats(ordered: pd.Index, order: np.ndarray | None, where: RowNamer) -> None:
+    times = ordered.asi8 if hasattr(ordered, "asi8") else ordered.to_numpy()
+    repeats = np.flatnonzero(times[1:] == times[:-1])
+    if repeats.size:
+        rows = np.arange(len(ordered)) if order is None else order
+        rank = repeats[np.argmin(rows[repeats + 1])]
+        raise InputError(
+            f"Duplicate time: {show_time(ordered[rank])} is in {where(int(rows[rank + 1]))} and already in "
+            f"{where(int(rows[rank]))}. Keep one value for each time. If a table stacks several series, name "
+            "the column that tells them apart with --by (by=); if clocks were set back, add the time zone."
+        )
+
+
+def _find_grid(index: pd.Index) -> Found:
+    if isinstance(index, pd.DatetimeIndex):
+        return date_grid(index)
+    if isinstance(index, pd.TimedeltaIndex):
+        return duration_grid(index)
+    if isinstance(index, pd.PeriodIndex):
+        step, positions = exact_spacing(index.asi8)
+        if index.freqstr == "D" and step == 1 and positions is not None:
+            grid, positions = date_grid(index.to_timestamp())
+            if grid.rate().unit == "business day":  # type: ignore[union-attr]
+                return grid, positions  # pandas has no business-day periods any more
+        return Periods(int(index.asi8[0]), int(step), index.freqstr), positions
+    return _number_grid(index.to_numpy(), isinstance(index, pd.RangeIndex))
+
+
+def _number_grid(times: np.ndarray, as_range: bool) -> Found:
+    if times.dtype.kind != "f":
+        step, positions = exact_spacing(times.astype(np.int64, copy=False))
+        return Integers(int(times[0]), int(step), as_range), positions
+    if all((part == np.rint(part)).all() for part in (times[:3], times)) and abs(times).max() < 2**53:
+        step, positions = exact_spacing(times.astype(np.int64))
+    else:
+        step, positions = rounded_spacing(times)
+    per_unit = float(round(1 / step)) if abs(1 / step - round(1 / step)) < 1e-12 / step else 1 / step
+    origin = float(times[0]) * per_unit
+    # A rounded first time, such as 1950.08, stands for the whole or half step next to it.
+    if abs(origin - round(2 * origin) / 2) < 0.07 and (
+        positions is not None or abs(origin % 0.5 - 0.25) > 0.2499
+    ):
+        origin = round(2 * origin) / 2
+    return Decimals(origin, per_unit), positions
