@@ -1,0 +1,2 @@
+from armaspec.errors import InputError
+from armaspec.process import Process

@@ -1,0 +1,51 @@
+"""Priors by name, and their values."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armaspec.errors import InputError
+from armaspec.priors.base import Form, Prior
+from armaspec.priors.fisher import Jeffreys, Superharmonic, Tanaka
+from armaspec.priors.independent import Reference, Uniform
+from armaspec.process.arma import checked_coefficients
+from armaspec.process.polynomials import to_coefficients, to_pacf
+from armaspec.types import Array
+from armaspec.validation import one_of
+
+NAMED = {prior.name: prior for prior in (Superharmonic(), Jeffreys(), Tanaka(), Reference(), Uniform())}
+
+
+def as_prior(prior: str | Prior) -> Prior:
+    """The prior of this name. ``"superharmonic:0.5"`` sets the power."""
+    if isinstance(prior, Prior):
+        return prior
+    name, _, power = str(prior).partition(":")
+    if power and name.lower() == "superharmonic":
+        try:
+            return Superharmonic(float(power))
+        except ValueError:
+            raise InputError(f"The power in {prior!r} must be a positive number.") from None
+    return NAMED[one_of(prior, "prior", NAMED)]
+
+
+def log_density_at(prior: Prior, pacf: Array, p: int, base: Form | None = None) -> Array:
+    """The log density for each row of ``pacf``, relative to ``base``: by default, in the coefficients."""
+    q = pacf.shape[1] - p
+    value = (prior.form(p, q) / (base or Form.flat(p, q))).log_density(pacf)
+    if prior.term is None:
+        return value
+    from armaspec.priors.symbolic import batch_function
+
+    return value + batch_function(prior.term, p, q)(*to_coefficients(pacf, p))
+
+
+def log_density(prior: str | Prior, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
+    """The log prior density of the coefficients, up to a constant.
+
+    Examples
+    --------
+    >>> round(log_density("jeffreys", ar=[0.6]), 4)  # −log √(1 − 0.6²)
+    0.2231
+    """
+    ar, ma = checked_coefficients(ar, ma)
+    return float(log_density_at(as_prior(prior), to_pacf(ar, ma)[None], len(ar))[0])

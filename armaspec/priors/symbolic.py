@@ -1,0 +1,56 @@
+"""The polynomial maps and a prior's own term, as PyTensor graphs. Shapes are static."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+
+from armaspec.errors import InputError
+from armaspec.priors.base import SymbolicTerm
+
+
+def stacked(entries: list[Any]) -> Any:
+    return pt.stack(entries) if entries else pt.constant(np.zeros(0))
+
+
+def step_up(pacf: Any, order: int) -> Any:
+    coefficients: list[Any] = []
+    for k in range(order):
+        last = pacf[k]
+        coefficients = [a - last * b for a, b in zip(coefficients, coefficients[::-1], strict=True)] + [last]
+    return stacked(coefficients)
+
+
+def step_down(coefficients: Any, order: int) -> Any:
+    entries, pacf = [coefficients[k] for k in range(order)], []
+    while entries:
+        last = entries.pop()
+        entries = [(a + last * b) / (1 - last**2) for a, b in zip(entries, entries[::-1], strict=True)]
+        pacf.append(last)
+    return stacked(pacf[::-1])
+
+
+def to_coefficients(pacf: Any, p: int, q: int) -> tuple[Any, Any]:
+    return step_up(pacf[:p], p), -step_up(pacf[p:], q)
+
+
+def scalar_term(term: SymbolicTerm, ar: Any, ma: Any) -> Any:
+    """Apply a user's function, and check what it returns."""
+    try:
+        value = pt.as_tensor_variable(term(ar, ma)).astype("float64")
+    except (TypeError, ValueError, IndexError, NotImplementedError) as error:
+        raise InputError(f"The prior's function failed on the PyTensor vectors (ar, ma): {error}") from error
+    if value.ndim != 0:
+        raise InputError("The prior's function must return a scalar; sum its terms.")
+    return value
+
+
+@lru_cache(maxsize=32)
+def batch_function(term: SymbolicTerm, p: int, q: int) -> Any:
+    """``term`` as a NumPy function of rows of ``ar`` and ``ma``."""
+    ar, ma = pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))
+    ars, mas = pt.tensor("ars", shape=(None, p)), pt.tensor("mas", shape=(None, q))
+    values = pytensor.graph.vectorize_graph(scalar_term(term, ar, ma), {ar: ars, ma: mas})
+    return pytensor.function([ars, mas], values, mode="FAST_COMPILE", on_unused_input="ignore")

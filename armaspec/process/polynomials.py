@@ -1,0 +1,55 @@
+"""The one map between partial autocorrelations and the two polynomials. Leading axes are batches."""
+
+import numpy as np
+
+from armaspec.types import Array
+
+
+def step_up(pacf: Array) -> Array:
+    """The coefficients of 1 − Σ a_k z^k with these partial autocorrelations."""
+    coefficients = np.array(pacf, dtype=float)
+    for k in range(1, coefficients.shape[-1]):
+        coefficients[..., :k] -= coefficients[..., k, None] * coefficients[..., k - 1 :: -1]
+    return coefficients
+
+
+def step_down(coefficients: Array) -> Array:
+    """The inverse of `step_up`. Some entry is outside (−1, 1), or NaN, unless every root is stable."""
+    # Each step divides by 1 − r², so extra digits pay near a unit root.
+    pacf = np.array(coefficients, dtype=np.longdouble)
+    with np.errstate(all="ignore"):
+        for k in range(pacf.shape[-1] - 1, 0, -1):
+            last = pacf[..., k, None]
+            pacf[..., :k] = (pacf[..., :k] + last * pacf[..., k - 1 :: -1]) / ((1 - last) * (1 + last))
+        return pacf.astype(float)
+
+
+def to_coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
+    return step_up(pacf[..., :p]), -step_up(pacf[..., p:])
+
+
+def to_pacf(ar: Array, ma: Array) -> Array:
+    return np.concatenate([step_down(ar), step_down(-ma)], axis=-1)
+
+
+def inverse_roots(coefficients: Array) -> Array:
+    """The λ of 1 − Σ a_k z^k = Π (1 − λ z), largest modulus first."""
+    order = coefficients.shape[-1]
+    if order == 0:
+        return coefficients.astype(complex)
+    companion = np.zeros((*coefficients.shape, order))
+    companion[..., 0, :] = coefficients
+    companion[..., 1:, :-1] = np.eye(order - 1)
+    roots = np.linalg.eigvals(companion).astype(complex)
+    return np.take_along_axis(roots, np.lexsort((-roots.imag, -np.abs(roots)), axis=-1), axis=-1)
+
+
+def squared_gain(coefficients: Array, omega: Array) -> Array:
+    """|1 − Σ a_k exp(−ikω)|², with frequencies on the first axis and the batch after it."""
+    angles = np.multiply.outer(omega, np.arange(coefficients.shape[-1] + 1))
+    polynomial = np.concatenate([np.ones((*coefficients.shape[:-1], 1)), -coefficients], axis=-1).T
+    real, imaginary = np.cos(angles) @ polynomial, np.sin(angles) @ polynomial
+    real *= real
+    imaginary *= imaginary
+    real += imaginary
+    return real

@@ -1,0 +1,8 @@
+"""Type names shared by every layer."""
+
+from typing import Any
+
+import numpy as np
+
+type Array = np.ndarray[Any, np.dtype[Any]]
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
