@@ -64,7 +64,7 @@ def rate_of_duration(step: float, per_second: int = 1) -> Rate:
 def rate_of_offset(offset: pd.offsets.BaseOffset) -> Rate:
     if isinstance(offset, pd.offsets.Tick | pd.offsets.Day):
         return rate_of_duration(offset.nanos, 10**9)
-    code = offset.name.split("-")[0]
+    code = offset.rule_code.split("-")[0]
     if code in ("B", "C"):
         return Rate(1 / offset.n, "business day")
     if code in ("bh", "cbh"):

@@ -1,0 +1,135 @@
+"""Read numbers from text cells, in either decimal convention."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from armaspec.errors import InputError
+from armaspec.series.dates import looks_like_time
+from armaspec.series.placement import RowNamer
+
+MISSING = frozenset(
+    [
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "#n/a",
+        "#na",
+        "<na>",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "\\n",
+        "none",
+        "nil",
+    ]
+    + ["missing", "nd", "n.d.", "#nv", "k.a.", "#div/0!", "#value!", "#num!", "#ref!"]
+    + [".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":"]
+)
+_MISSING_SPELLINGS = sorted(
+    {form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN"}
+)
+_PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+# Each pair rewrites one habit of spreadsheets: minus signs, symbols, (5) and 5- for -5, 1 000, 1D3.
+_TIDY = (
+    ("[−–]", "-"),
+    ("^'|[ \u00a0]?[$€£¥%][ \u00a0]?", ""),
+    (r"^\((.*)\)$", r"-\1"),
+    (r"^([0-9.,]+)-$", r"-\1"),
+    ("[ '’\u00a0\u202f\u2009]([0-9]{3})\\b", r"\1"),
+    (r"([0-9])[dD]([-+]?[0-9]+)$", r"\1e\2"),
+)
+_WITH_MARK = {
+    ".": rf"{_PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?",
+    ",": _PLAIN.replace(r"\.", ",") + r"|[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]*)?",
+}
+_NUMBER = re.compile("|".join(_WITH_MARK.values()))
+
+
+@lru_cache(maxsize=4096)
+def kind_of(cell: str) -> str:
+    """One of "missing", "number", "time" and "text"."""
+    cell = cell.strip()
+    if cell.casefold() in MISSING:
+        return "missing"
+    if len(cell) > 400:
+        return "text"
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    tidy = cell
+    for pattern, replacement in _TIDY:
+        tidy = re.sub(pattern, replacement, tidy)
+    return "number" if _NUMBER.fullmatch(tidy) else "time" if looks_like_time(cell) else "text"
+
+
+def without_missing(cells: pd.Series) -> pd.Series:
+    cells = cells.str.strip()
+    return cells.mask(cells.str.lower().isin(MISSING))
+
+
+def marks_shown(cells: pd.Series) -> set[str]:
+    """The decimal marks for which some cell gives proof: "1,5" does, "1,500" does not."""
+    point, comma = (cells.str.fullmatch(_WITH_MARK[mark]) for mark in ".,")
+    return {mark for mark, proof in ((".", point & ~comma), (",", comma & ~point)) if proof.any()}
+
+
+def plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    """The quick path, for cells that a program wrote."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = pa.array(cells, pa.large_string())
+    missing = pc.is_in(text, pa.array(_MISSING_SPELLINGS, pa.large_string()))
+    try:
+        return pc.if_else(missing, None, text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(
+    cells: pd.Series, name: str, where: RowNamer, decimal: str | None, usual_marks: str
+) -> np.ndarray:
+    """Numbers with NaN at missing cells. Where no cell proves the decimal mark, one of `usual_marks` is it."""
+    if (decimal or usual_marks) == "." and (numbers := plain_numbers(cells)) is not None:
+        return numbers
+    tidy = without_missing(cells)
+    if not (tidy.isna() | tidy.str.fullmatch(_NUMBER.pattern)).all():
+        for pattern, replacement in _TIDY:
+            tidy = tidy.str.replace(pattern, replacement, regex=True)
+    fits = {mark: (tidy.isna() | tidy.str.fullmatch(_WITH_MARK[mark])).to_numpy() for mark in decimal or ".,"}
+    mark = max(fits, key=lambda mark: fits[mark].sum())
+    if not fits[mark].all():
+        row = int(np.argmin(fits[mark]))
+        is_number = kind_of(cells.iloc[row]) == "number"
+        raise InputError(
+            f"Column {name!r} has {cells.iloc[row]!r:.60} in {where(row)}, which "
+            + (
+                f"does not fit the decimal mark {mark!r}. Correct it, or pass --decimal (decimal=)."
+                if is_number
+                else "is not a number. Correct it, or leave the cell empty to mark a missing value."
+            )
+        )
+    if decimal is None and fits[","].all() and fits["."].all():
+        mark = _unproven_mark(tidy, name, where, usual_marks)
+    tidy = tidy.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+    return tidy.astype(float).to_numpy()
+
+
+def _unproven_mark(cells: pd.Series, name: str, where: RowNamer, usual_marks: str) -> str:
+    """Settle "1,234" and "1.234". Many plain whole numbers beside them suggest thousands."""
+    marked = cells.str.contains("[.,]").to_numpy()
+    if not marked.any():
+        return "."
+    row = int(np.argmax(marked))
+    mark = "," if "," in cells.iloc[row] else "."
+    if mark in usual_marks and (len(usual_marks) == 1 or marked.sum() > 0.9 * cells.count()):
+        return mark
+    raise InputError(
+        f"Column {name!r} is ambiguous: in {cells.iloc[row]!r} ({where(row)}) the {mark!r} may mark decimals or "
+        """thousands. Name the decimal mark: --decimal . or --decimal , (decimal="." or ",")."""
+    )
