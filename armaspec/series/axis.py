@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -88,7 +89,9 @@ class TimeAxis:
     def from_json(cls, text: str) -> "TimeAxis":
         try:
             fields = json.loads(text)
-            grid = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.pop("grid").items()}
+            grid: dict[str, Any] = {
+                key: tuple(v) if isinstance(v, list) else v for key, v in fields.pop("grid").items()
+            }
             axis = cls(GRIDS[fields.pop("kind")](**grid), **fields)
             check_length(axis.length)
         except (ValueError, TypeError, KeyError, AttributeError) as error:

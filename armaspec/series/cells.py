@@ -10,27 +10,11 @@ from armaspec.errors import InputError
 from armaspec.series.dates import looks_like_time
 from armaspec.series.placement import RowNamer
 
-MISSING = frozenset(
-    [
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "#n/a",
-        "#na",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "\\n",
-        "none",
-        "nil",
-    ]
-    + ["missing", "nd", "n.d.", "#nv", "k.a.", "#div/0!", "#value!", "#num!", "#ref!"]
-    + [".", "..", "...", "…", "-", "--", "---", "–", "—", "?", ":"]
+_MISSING_WORDS = (
+    r"na n/a n.a. n.a #n/a #na <na> nan -nan nat null \n none nil missing nd n.d. #nv k.a. "
+    "#div/0! #value! #num! #ref! . .. ... … - -- --- – — ? :"
 )
+MISSING = frozenset(["", *_MISSING_WORDS.split()])
 _MISSING_SPELLINGS = sorted(
     {form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN"}
 )
@@ -94,7 +78,7 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
 def parse_numbers(
     cells: pd.Series, name: str, where: RowNamer, decimal: str | None, usual_marks: str
 ) -> np.ndarray:
-    """Numbers with NaN at missing cells. Where no cell proves the decimal mark, one of `usual_marks` is it."""
+    """Numbers, NaN where missing. Where no cell proves the decimal mark, it is one of `usual_marks`."""
     if (decimal or usual_marks) == "." and (numbers := plain_numbers(cells)) is not None:
         return numbers
     tidy = without_missing(cells)
@@ -130,6 +114,6 @@ def _unproven_mark(cells: pd.Series, name: str, where: RowNamer, usual_marks: st
     if mark in usual_marks and (len(usual_marks) == 1 or marked.sum() > 0.9 * cells.count()):
         return mark
     raise InputError(
-        f"Column {name!r} is ambiguous: in {cells.iloc[row]!r} ({where(row)}) the {mark!r} may mark decimals or "
-        """thousands. Name the decimal mark: --decimal . or --decimal , (decimal="." or ",")."""
+        f"Column {name!r} is ambiguous: in {cells.iloc[row]!r} ({where(row)}) the {mark!r} may mark "
+        """decimals or thousands. Name the decimal mark: --decimal . or --decimal , (decimal="." or ",")."""
     )

@@ -145,7 +145,7 @@ def _months(wall: pd.DatetimeIndex, zone: str | None, scatter: int) -> Found:
             step, positions = exact_spacing(months)
             if scatter and day == 31 and (lengths - days).min() > 0:
                 continue
-            return Months(int(months[0]), step, day, time, wall.unit, zone), positions
+            return Months(int(months[0]), int(step), day, time, wall.unit, zone), positions
         strays.append(int(np.argmax(off)))
     raise OffGrid(max(strays))
 

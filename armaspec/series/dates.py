@@ -18,6 +18,7 @@ _CLOCK = (
 )
 _STAMP = re.compile(rf"^(?:(?P<date>.+?)(?:,?\s+|T|_))??{_CLOCK}$")
 _DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
+_SPLIT_YEAR = re.compile(r"(\d{4})[-/–](\d\d)?(\d\d)")
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 
 
@@ -25,9 +26,17 @@ def looks_like_time(text: str) -> bool:
     text = text.strip()
     if len(text) > 60:
         return False
+    if _is_split_year(text):
+        return True
     stamp = _STAMP.match(text)
     date = stamp["date"] if stamp else text
     return not date or bool(_DURATION.fullmatch(text)) or any(read_date(date, order) for order in ORDERS)
+
+
+def _is_split_year(text: str) -> bool:
+    """A financial or water year, such as 1990/91."""
+    match = _SPLIT_YEAR.fullmatch(text)
+    return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
 
 
 def is_clock(text: str) -> bool:
@@ -42,6 +51,8 @@ def parse_times(cells: pd.Series, where: RowNamer, dayfirst: bool | None = None)
 
 
 def _parse_distinct(texts: pd.Series, where: RowNamer, dayfirst: bool | None) -> pd.Index:
+    if len(texts) > 1 and all(_is_split_year(text) for text in texts):
+        return pd.DatetimeIndex(pd.to_datetime(texts.str[:4], format="%Y"))
     with contextlib.suppress(ValueError):  # the general path names the bad row
         if texts.str.fullmatch(_ISO).all():
             return pd.DatetimeIndex(pd.to_datetime(texts, format="ISO8601"))
@@ -106,7 +117,7 @@ def _dates(
 def _unreadable(texts: pd.Series, row: int, where: RowNamer) -> InputError:
     return InputError(
         f"Cannot read {texts[row]!r:.60} in {where(row)} as a date like the others. Correct it, or choose "
-        "another time column with --time (time=)."
+        "another time column, or none, with --time (time=)."
     )
 
 
@@ -132,13 +143,13 @@ def _most_regular(
         return readings[best]
     row = int(np.argmax(readings[best] != readings[others[0]]))
     raise InputError(
-        f"Day and month cannot be told apart: {texts[row]!r} in {where(row)} is ambiguous, and the spacing does "
-        "not settle it. Pass --dayfirst or --monthfirst (dayfirst=True or False)."
+        f"Day and month cannot be told apart: {texts[row]!r} in {where(row)} is ambiguous, and "
+        "the spacing does not settle it. Pass --dayfirst or --monthfirst (dayfirst=True or False)."
     )
 
 
 def _refuse_days_without_year(texts: pd.Series, times: pd.DatetimeIndex, where: RowNamer) -> None:
-    """ "Jan 01", "Jan 02", ... would otherwise pass for the years 2001, 2002, ..."""
+    """The days Jan 01, Jan 02, ... would otherwise pass for the years 2001, 2002, ..."""
     short = re.fullmatch(r"[^\W\d]+\W*\d\d|\d\d\W*[^\W\d]+", texts[0])
     if (
         short
@@ -169,7 +180,7 @@ def unpack_number_dates(index: pd.Index) -> pd.Index:
 def _packed_dates(numbers: np.ndarray, pattern: str) -> pd.DatetimeIndex | None:
     with contextlib.suppress(ValueError):
         for part in (numbers[:100], numbers):  # most plain numbers fail at once
-            if not (np.isfinite(part).all() and (part % 1 == 0).all()):
+            if not ((abs(part) < 1e15).all() and (part % 1 == 0).all()):
                 return None
             dates = pd.to_datetime(part.astype(np.int64).astype(str), format=pattern)
         return dates

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from itertools import pairwise
 
 import pandas as pd
 
@@ -15,10 +16,12 @@ HEAD_LINES, HEAD_CHARACTERS, TAIL_LINES = 400, 2_000_000, 30
 
 
 def decode(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10.0).best()
-    if match is None or "\0" in (text := str(match)):
+    if len(data) <= 3:  # nothing, or a lone byte-order mark
+        raise InputError("The file is empty.")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(
             "The file is not a CSV or text table, Excel workbook, Parquet or .npy file that can be read."
         )
@@ -71,6 +74,7 @@ def _separator(lines: list[str], decimal: str | None) -> str | None:
         return declared[1]
     data = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")] or lines
     body = data[len(data) // 2 :][:20]
+    separator: str | None
     for separator in ";\t|":
         rows = [_split(line, separator) for line in body]
         padded = (
@@ -81,6 +85,8 @@ def _separator(lines: list[str], decimal: str | None) -> str | None:
         if 2 * sum(len(row) > 1 for row in rows) > len(rows) and not padded:
             return separator
     body = [line[:2000] for line in body]
+    if _header_has_commas(lines[: lines.index(data[len(data) // 2])], body):
+        return ","
     scores = {separator: _readable_share(body, separator) for separator in (",", SPACE, None)}
     tied = [separator for separator, score in scores.items() if score >= max(scores.values()) - 0.02]
     if None in tied:
@@ -88,7 +94,9 @@ def _separator(lines: list[str], decimal: str | None) -> str | None:
         header = _line_above_data(lines)
         for separator in tied[:-1]:
             widths = {
-                len(_split(line, separator)) for line in data[len(data) // 4 :] if kind_of(line) == "number"
+                len(_split(line, separator))
+                for line in data[len(data) // 4 :]
+                if kind_of(line) in ("number", "time")
             }
             named = header is not None and len(_split(header, separator)) in widths - {1}
             if separator == decimal or (separator == SPACE and 1 in widths):
@@ -102,16 +110,23 @@ def _separator(lines: list[str], decimal: str | None) -> str | None:
     return tied[0]
 
 
+def _header_has_commas(above: list[str], body: list[str]) -> bool:
+    """Whether a line such as "when,flow", with no spaces, has as many commas as the rows below it."""
+    names = next((line.strip() for line in reversed(above) if not re.search(r"\d", line)), "")
+    width = len(_split(names, ","))
+    return width > 1 and " " not in names and all(len(_split(line, ",")) == width for line in body[:3])
+
+
 def _counts_rows(lines: list[str], separator: str | None) -> bool:
     """Whether the first cells are whole numbers one apart, as years and row numbers are."""
     firsts = [_split(line, separator)[0] for line in lines[:8]]
     if len(firsts) < 3 or not all(first.isdecimal() for first in firsts):
         return False
-    return {int(b) - int(a) for a, b in zip(firsts, firsts[1:], strict=False)} in ({1}, {-1})
+    return {int(b) - int(a) for a, b in pairwise(firsts)} in ({1}, {-1})
 
 
 def _line_above_data(lines: list[str]) -> str | None:
-    first = next((number for number, line in enumerate(lines) if kind_of(line) == "number"), 0)
+    first = next((number for number, line in enumerate(lines) if kind_of(line) in ("number", "time")), 0)
     return next((line for line in reversed(lines[:first]) if kind_of(line) == "text"), None)
 
 

@@ -27,7 +27,7 @@ class Regressor(NamedTuple):
 def aligned_exog(
     exog: Any, values: np.ndarray, times: pd.Index | None, placement: Placement, axis: TimeAxis
 ) -> tuple[np.ndarray, tuple[str, ...]]:
-    """The regressors on the grid of `values`, and their names. `times` is the series' index as it was given."""
+    """The regressors on the grid of `values`, and their names. `times` is the series' own index."""
     regressors = _regressors(exog)
     names = _names(regressors)
     rows = placement.length if placement.positions is None else len(placement.positions)

@@ -14,6 +14,8 @@ LONGEST_PREAMBLE = 400
 # So many columns tell a header from data.
 PROBED_COLUMNS = 30
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|count)\b", re.IGNORECASE)
+_MISTYPED = re.compile(r"\d[.,．]\d|^\W*\d+\W*$")
+_NOTE = re.compile(r"^\D*[^\W\d]{3}|\d (rows|records|observations|lines)|^[-=_*+`~ ]+$")
 _UNITS = re.compile(r"[(\[].*[)\]]|.*[/°%³²].*|y+\W?m+.*|units?:?|[-=+: ]+", re.IGNORECASE)
 
 
@@ -45,8 +47,8 @@ def find_table(
     kinds = [column_kind(column) for column in columns]
     if header is not None:
         titles = _aligned_titles(titles, columns, kinds, separator, lines, line_word)
-    elif separator in (",", " "):
-        _refuse_ragged(columns, kinds, lines, line_word, separator)
+    elif separator == " ":
+        _refuse_ragged(columns, kinds, lines, line_word)
     kept = [n for n, kind in enumerate(kinds) if kind != "missing" or titles[n] or n in keys]
     return Table(
         names=[titles[n] or f"column {rank + 1}" for rank, n in enumerate(kept)],
@@ -114,6 +116,13 @@ def _header_and_start(top: np.ndarray, keys: list[int], wanted: set[str]) -> tup
         and _is_units(top[header], top[header - 1], keys)
     ):
         header -= 1
+    if (
+        len(keys) == 1
+        and header is not None
+        and header - 1 in above
+        and _MISTYPED.search(top[header][keys[0]])
+    ):
+        return header - 1, header  # a bad first value, to be reported as one
     return header, start
 
 
@@ -141,15 +150,17 @@ def _stop(cells: pd.DataFrame, filled: np.ndarray, start: int, key: int) -> int:
     last = filled[filled >= start][-LONGEST_PREAMBLE:]
     for number, row in zip(last[::-1], cells.iloc[last[::-1], :PROBED_COLUMNS].to_numpy(), strict=True):
         first = next((cell.strip() for cell in row if cell.strip()), "")
-        words = kind_of(row[key]) == "text" and re.search(
-            r"^\D*[^\W\d]{3}|\d [^\W\d]{4}|^[-=_*+ ]+$", row[key]
-        )
-        note = key > 0 and not any(cell.strip() for cell in row[key:])
-        if first and not (
-            words or note or _is_comment(row[0]) or (_SUMMARY.match(first) and not _labels(cells, row))
-        ):
+        total = _SUMMARY.match(first) and not _labels(cells, row)
+        if first and not (total or _is_comment(row[0]) or _is_note(row, key)):
             return int(number) + 1
     raise InputError("The file has no numeric data below its header.")
+
+
+def _is_note(row: np.ndarray, key: int) -> bool:
+    if not any(cell.strip() for cell in row[key:]):
+        return True
+    mistyped_time = re.search(r"\d", row[key]) and any(kind_of(cell) == "number" for cell in row[key + 1 :])
+    return kind_of(row[key]) == "text" and bool(_NOTE.search(row[key])) and not mistyped_time
 
 
 def _labels(cells: pd.DataFrame, row: np.ndarray) -> bool:
@@ -177,7 +188,7 @@ def _aligned_titles(
     named = max((number + 1 for number, title in enumerate(titles) if title), default=0)
     used = max((number + 1 for number, kind in enumerate(kinds) if kind != "missing"), default=0)
     if separator == " ":
-        _refuse_ragged(columns, kinds, lines, word, separator)
+        _refuse_ragged(columns, kinds, lines, word)
         if used == named + 1:  # R's row names, or a date and a time under one name
             return ["", *titles[:-1]]
         return titles if used == named else [""] * len(titles)
@@ -190,16 +201,14 @@ def _aligned_titles(
     return titles
 
 
-def _refuse_ragged(
-    columns: list[pd.Series], kinds: list[str], lines: np.ndarray, word: str, separator: str
-) -> None:
-    """Between spaces an empty cell leaves no trace, so a short row may have slipped into the wrong columns."""
-    if separator != " " or kinds.count("number") + kinds.count("time") <= 2:
+def _refuse_ragged(columns: list[pd.Series], kinds: list[str], lines: np.ndarray, word: str) -> None:
+    """Between spaces an empty cell leaves no trace, so a short row may have slipped a column."""
+    if kinds.count("number") + kinds.count("time") <= 2:
         return
     last = max(number for number, kind in enumerate(kinds) if kind in ("number", "time"))
     short = ((columns[last] == "") & (columns[1] != "")).to_numpy()
     if short.any() and not (kinds[:2] == ["time", "time"] and last == 2):
         raise InputError(
-            f"The rows differ in length: {word} {lines[int(np.argmax(short))]} is short, and spaces do not show "
-            "which value is missing. Write NA in its place."
+            f"The rows differ in length: {word} {lines[int(np.argmax(short))]} is short, and spaces "
+            "do not show which value is missing. Write NA in its place."
         )

@@ -26,7 +26,8 @@ def check_regressor_count(count: int) -> None:
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"The file holds more than the limit of {MAX_FILE_BYTES / 1e9:g} GB. Save only the columns you need."
+            f"The file holds more than the limit of {MAX_FILE_BYTES / 1e9:g} GB. "
+            "Save only the columns you need."
         )
 
 

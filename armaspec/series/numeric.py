@@ -3,7 +3,7 @@
 import decimal
 import numbers
 from collections.abc import Mapping, Sized
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -37,13 +37,13 @@ def as_floats(data: Any, what: str) -> np.ndarray:
     masked = np.ma.is_masked(data) if isinstance(data, np.ma.MaskedArray) else False
     array = array.astype(float, copy=masked)
     if masked:
-        array[data.mask] = np.nan
+        array[np.ma.getmaskarray(cast(np.ndarray, data))] = np.nan
     return array
 
 
 def _object_floats(cells: np.ndarray, what: str) -> np.ndarray:
     present = ~pd.isna(cells)
-    for row in np.flatnonzero(present):
+    for row in np.flatnonzero(present).tolist():
         if not isinstance(cells[row], numbers.Real | decimal.Decimal | np.bool_):
             kind = "complex" if isinstance(cells[row], complex) else "non-numeric"
             raise InputError(

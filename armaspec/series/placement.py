@@ -130,10 +130,11 @@ def _number_grid(times: np.ndarray, as_range: bool) -> Found:
     else:
         step, positions = rounded_spacing(times)
     per_unit = float(round(1 / step)) if abs(1 / step - round(1 / step)) < 1e-12 / step else 1 / step
-    origin = float(times[0]) * per_unit
-    # A rounded first time, such as 1950.08, stands for the whole or half step next to it.
-    if abs(origin - round(2 * origin) / 2) < 0.07 and (
-        positions is not None or abs(origin % 0.5 - 0.25) > 0.2499
-    ):
-        origin = round(2 * origin) / 2
-    return Decimals(origin, per_unit), positions
+    # A rounded first time, such as 1950.08, stands for the whole or half step that the others scatter around.
+    head = times[:1000].astype(float) * per_unit
+    origins = head - (np.arange(len(head)) if positions is None else positions[:1000])
+    nearest = round(2 * float(origins.mean())) / 2
+    margin = np.ptp(origins) / 2 + 4 * np.spacing(abs(head).max())
+    return Decimals(
+        nearest if abs(origins.mean() - nearest) <= margin else float(origins[0]), per_unit
+    ), positions

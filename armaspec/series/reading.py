@@ -15,6 +15,8 @@ from armaspec.series.sources import Source, open_table
 from armaspec.series.table import Table
 from armaspec.series.timecolumns import time_columns
 
+MISSING_CODES = frozenset([-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999])
+
 Column = str | int
 Time = str | int | Sequence[str] | None
 
@@ -178,6 +180,7 @@ def _series(
     values: np.ndarray, name: str, where: RowNamer, log: bool, placement: Placement, index: pd.Index
 ) -> pd.Series:
     check_values(values, f"The series {name!r}", where)
+    _refuse_missing_code(values, name, where)
     if log:
         if (values <= 0).any():
             row = int(np.argmax(values <= 0))
@@ -186,3 +189,15 @@ def _series(
             )
         values = np.log(values)
     return pd.Series(placement.spread(values), index, name=name, copy=True)
+
+
+def _refuse_missing_code(values: np.ndarray, name: str, where: RowNamer) -> None:
+    """Archives write -999 for a gap. Read as a value, it would swamp the spectrum."""
+    lowest = np.fmin.reduce(values)
+    if lowest in MISSING_CODES:
+        others = values[values > lowest]
+        if len(others) > 4 and others.min() - lowest > 2 * np.ptp(others):
+            raise InputError(
+                f"{name!r} is {lowest:g} in {where(int(np.argmax(values == lowest)))}, far below its "
+                "other values, which looks like a code for a missing value. Replace it with NA."
+            )

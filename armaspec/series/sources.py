@@ -95,7 +95,7 @@ def _workbook(data: bytes, wanted: Collection[str], decimal: str | None, sheet: 
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, never values
         with pd.ExcelFile(io.BytesIO(data), engine="openpyxl" if zipped else "xlrd") as book:
             for name in book.sheet_names if sheet is None else [_sheet_name(book.sheet_names, str(sheet))]:
-                cells = book.parse(name, header=None, dtype=object, na_filter=False)
+                cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
                 try:
                     if cells.empty:
                         raise InputError(f"The sheet {name!r} is empty.")

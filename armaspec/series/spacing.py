@@ -1,5 +1,6 @@
 """Find the common step of increasing numbers, some of which may be skipped or rounded."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 CHUNK = 1 << 16
 # How widely times may scatter around their grid, in steps, beyond what rounding explains.
 JITTER = 0.1
+# Fewer times than this fit some rounded grid by chance.
+FEWEST_ROUNDED = 8
 
 
 class OffGrid(Exception):
@@ -55,19 +58,24 @@ def rounded_spacing(times: np.ndarray, quantum: float | None = None) -> Spacing:
         count = int(positions[-1])
         step = span / count
         scatter = _scatter(times, positions, step)
-    slack = noise
-    if scatter > noise:
-        quantum = _last_decimal(times) if quantum is None else quantum
-        slack += quantum if quantum <= 0.41 * step else 0.0
-    allowed = JITTER * step + slack
+    if scatter <= noise or len(times) < FEWEST_ROUNDED:
+        quantum = 0.0
+    elif quantum is None:
+        quantum = _last_decimal(times)
+
+    def slack(candidate: float) -> float:
+        """Rounding explains scatter only where the step is several quanta, and not a whole number of them."""
+        rounds = 0 < quantum <= 0.41 * candidate and abs(math.remainder(candidate / quantum, 1)) > 1e-6
+        return noise + (quantum if rounds else 0.0)
+
     # A round rate or step that explains the times as well as the measured one is the true one.
     round_steps = [1 / max(round(1 / step), 1), *(float(f"{step:.{digits}g}") for digits in (1, 2, 3, 4, 9))]
     for candidate in round_steps:
-        if _scatter(times, positions, candidate) <= min(allowed, 2 * scatter + slack):
+        if _scatter(times, positions, candidate) <= min(JITTER * step, 2 * scatter) + slack(candidate):
             return Spacing(candidate, positions)
-    if scatter <= allowed + slack:
+    if scatter <= JITTER * step + 1.5 * slack(step):
         return Spacing(step, positions)
-    raise OffGrid(_first_stray(times, slack))
+    raise OffGrid(_first_stray(times, slack(step)))
 
 
 def _typical_step(jumps: np.ndarray) -> float:

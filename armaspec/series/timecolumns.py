@@ -23,8 +23,9 @@ PARTS = {
 }
 _PART_NAMED = {name: part for part, names in PARTS.items() for name in names.split()}
 TIME_NAME = re.compile(
-    r"(decimal |unix |epoch |elapsed )?(time|date|date ?time|time ?stamp|year|month|quarter|week|day|datum|zeit"
-    r"|jahr|fecha|epoch|seconds)( ?[(\[].*[)\]]| (s|sec|ms|min|h|utc))?"
+    r"(decimal |unix |epoch |elapsed )?(time|date|date ?time|time ?stamp"
+    r"|year|month|quarter|week|day|datum|zeit|jahr|fecha|epoch|seconds)"
+    r"( ?[(\[].*[)\]]| (s|sec|ms|min|h|utc))?"
 )
 _COUNTER_NAME = re.compile(r"column 1|unnamed: 0|index|id|no\.?|nr\.?|n|#|t|row|rownames|obs|sample|period")
 
@@ -93,6 +94,8 @@ def _in_parts(table: Table, free: list[int]) -> list[int]:
         return []
     # Without telling names: years that repeat, beside months or quarters that cycle.
     for year, within in (free[:2], free[1::-1]):
+        if loose(table.names[within]) in ("week", "day"):
+            continue
         years = table.columns[year].iloc[:200].astype("str").str.strip()
         if (
             years.str.fullmatch(r"((1[5-9]|2[01])\d\d(\.0)?)?").all()
@@ -109,16 +112,23 @@ def _in_parts(table: Table, free: list[int]) -> list[int]:
 def _numbered(table: Table, free: list[int], stacked: bool) -> list[int]:
     named = [n for n in free if TIME_NAME.fullmatch(loose(table.names[n])) or part_named(table, n) == "year"]
     numeric = [number for number in free if table.kinds[number] == "number"]
-    if len(numeric) == 1 and not stacked:
+    if not named and table.kinds[free[0]] == "text" and _mentions_years(table.columns[free[0]]):
+        return free[:1]  # dates in an unknown spelling: better refused than ignored
+    if len(numeric) == 1 and not stacked and "missing" not in table.kinds:
         # The only numbers are the series, and a time column beside them has to be readable.
         return [number for number in named if number != numeric[0]][:1]
-    if named:
+    if named and (len(numeric) > 1 or stacked or named[0] == free[0]):
         distinct = [table.columns[number].nunique() for number in named]
         return [named[int(np.argmax(distinct))]]
-    for number in dict.fromkeys([*numeric[:1], *numeric[-1:]]):
+    counters = [number for number in numeric[1:] if _COUNTER_NAME.fullmatch(loose(table.names[number]))]
+    for number in numeric[:1] + counters:
         if _is_evenly_spaced(table, number, stacked and number == numeric[0]):
             return [number]
     return []
+
+
+def _mentions_years(cells: pd.Series) -> bool:
+    return bool(cells.iloc[:50].str.contains(r"\b(?:1[5-9]|20)\d\d\b").mean() > 0.8)
 
 
 def _is_evenly_spaced(table: Table, number: int, stacked: bool) -> bool:

@@ -61,7 +61,7 @@ def _counted_dates(index: pd.Index, name: str) -> pd.Index:
     if index.dtype.kind not in "if":
         return index
     low, high = index.min(), index.max()
-    if name in ("date", "datum") and low > 10_000 and high < 80_000:
+    if TIME_NAME.fullmatch(name) and name.startswith(("dat", "timestamp")) and low > 10_000 and high < 80_000:
         return pd.to_datetime(np.rint((index - 25_569) * 86_400).astype(np.int64), unit="s").as_unit("us")
     for scale in (1, 1000):  # seconds, milliseconds
         if TIME_NAME.fullmatch(name) and low > 1e8 * scale and high < 5e9 * scale:
