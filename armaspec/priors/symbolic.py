@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 
 from armaspec.errors import InputError
 from armaspec.priors.base import SymbolicTerm
+from armaspec.priors.jets import Jet
 
 
 def stacked(entries: list[Any]) -> Any:
@@ -54,3 +55,35 @@ def batch_function(term: SymbolicTerm, p: int, q: int) -> Any:
     ars, mas = pt.tensor("ars", shape=(None, p)), pt.tensor("mas", shape=(None, q))
     values = pytensor.graph.vectorize_graph(scalar_term(term, ar, ma), {ar: ars, ma: mas})
     return pytensor.function([ars, mas], values, mode="FAST_COMPILE", on_unused_input="ignore")
+
+
+def slope_along(value: Any, point: Any, direction: Any) -> Any:
+    return pt.sum(pytensor.grad(value, point, disconnected_inputs="ignore") * direction)
+
+
+@lru_cache(maxsize=32)
+def directional_function(term: SymbolicTerm, p: int, q: int) -> Any:
+    """``term`` and its first two derivatives along a direction, for rows of points and of directions."""
+    point, direction = pt.tensor("point", shape=(p + q,)), pt.tensor("direction", shape=(p + q,))
+    value = scalar_term(term, point[:p], point[p:])
+    try:
+        slope = slope_along(value, point, direction)
+        curvature = slope_along(slope, point, direction)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"PyTensor cannot differentiate the prior's function twice: {error}") from error
+    rows = {single: pt.tensor(shape=(None, p + q)) for single in (point, direction)}
+    outputs = pytensor.graph.vectorize_graph(pt.stack([value, slope, curvature]), rows)
+    return pytensor.function(list(rows.values()), outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+
+
+def term_jets(term: SymbolicTerm, p: int, coordinates: Jet) -> Jet:
+    """``term`` at each row of ``coordinates``: Δf = Σ f″ along the frame + f′ along the coordinates' Δ."""
+    directions = coordinates.parts[..., 1:].swapaxes(1, 2)
+    points = np.broadcast_to(coordinates.value[:, None], directions.shape)
+    size = directions.shape[-1]
+    # Outside its domain a user's function gives NaN, which callers report.
+    with np.errstate(all="ignore"):
+        rows = directional_function(term, p, size - p)(points.reshape(-1, size), directions.reshape(-1, size))
+        rows = np.broadcast_to(rows, (points.size // size, 3)).reshape(*directions.shape[:2], 3)
+        value, slope, curvature = np.moveaxis(rows, -1, 0)
+        return Jet.of(value[:, 0], slope[:, :-1], curvature[:, :-1].sum(axis=1) + slope[:, -1])

@@ -1,0 +1,111 @@
+"""The Laplace-Beltrami operator on h = prior / Jeffreys, and the risk that a prior saves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armaspec.errors import InputError
+from armaspec.priors.base import Form, Prior, SymbolicTerm
+from armaspec.priors.custom import Custom
+from armaspec.priors.density import as_prior
+from armaspec.priors.fisher import Jeffreys
+from armaspec.priors.geometry import Geometry
+from armaspec.priors.jets import Jet
+
+type PriorOrLogH = str | Prior | SymbolicTerm
+
+
+def prior_from(prior: PriorOrLogH) -> Prior:
+    """A bare function of (ar, ma) is log h."""
+    return Custom(log_h=prior) if callable(prior) and not isinstance(prior, type) else as_prior(prior)
+
+
+def partial_autocorrelations(coefficients: Jet) -> list[Jet]:
+    pacf: list[Jet] = []
+    while len(coefficients):
+        last, rest = coefficients[-1], coefficients[:-1]
+        coefficients = (rest + rest[::-1] * last) * ((-last + 1) * (last + 1)).reciprocal()
+        pacf.insert(0, last)
+    return pacf
+
+
+def sylvester_matrix(first: Jet, second: Jet) -> Jet:
+    """Its determinant is the resultant of two polynomials, given with their constant terms."""
+    size = len(first) + len(second) - 2
+    parts = np.zeros((size, size, first.parts.shape[-1]))
+    shifts = [(one, shift) for one in (first, second) for shift in range(size + 1 - len(one))]
+    for row, (polynomial, shift) in enumerate(shifts):
+        parts[row, shift : shift + len(polynomial)] = polynomial.parts
+    return Jet(parts)
+
+
+def form_jet(form: Form, coordinates: Jet) -> Jet:
+    """`Form.log_density`, differentiated."""
+    ar, ma = coordinates[: form.p], coordinates[form.p : len(form.upper)]
+    total = Jet(np.zeros(coordinates.parts.shape[-1]))
+    one = (total + 1).parts[None]
+    pacf = partial_autocorrelations(ar) + partial_autocorrelations(-ma)
+    for r, upper, lower in zip(pacf, form.upper, form.lower, strict=True):
+        total += (-r + 1).log() * upper + (r + 1).log() * lower
+    if form.factorises:
+        return total
+    phi, theta = Jet(np.vstack([one, -ar.parts])), Jet(np.vstack([one, ma.parts]))
+    log_r, log_c = (sylvester_matrix(phi, other).log_determinant() for other in (theta, theta[::-1]))
+    return total + log_r * form.wall + log_c * (form.cross - form.wall)
+
+
+def log_h_jets(prior: Prior, points: Sequence[Geometry]) -> Jet:
+    """log (prior / Jeffreys) at each of several processes of one order."""
+    p, q = len(points[0].ar), len(points[0].ma)
+    form = prior.form(p, q) / Jeffreys().form(p, q)
+    total = Jet(np.stack([form_jet(form, point.coordinates).parts for point in points]).astype(float))
+    if prior.term is None or p + q == 0:
+        return total
+    from armaspec.priors.symbolic import term_jets
+
+    coordinates = np.stack([point.coordinates.parts[: p + q] for point in points])
+    term = term_jets(prior.term, p, Jet(coordinates.astype(float)))
+    for point, parts in zip(points, term.parts, strict=True):
+        if not np.isfinite(parts).all():
+            raise InputError(
+                f"The prior is not positive and twice differentiable at ar = {point.ar.tolist()}, "
+                f"ma = {point.ma.tolist()}."
+            )
+    return total + term
+
+
+def log_h_jet(prior: PriorOrLogH, point: Geometry) -> Jet:
+    return log_h_jets(prior_from(prior), [point])[0]
+
+
+def laplace_beltrami(function: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
+    """Δf, for a PyTensor function f of (ar, ma). For a prior, f is log h = log (prior / Jeffreys).
+
+    σ is orthogonal to the coefficients, so including it would change nothing.
+    """
+    return float(log_h_jet(function, Geometry(ar, ma)).laplacian)
+
+
+def laplacian_ratio(prior: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
+    """Δh/h = Δ log h + |∇ log h|², for a prior or its log h. A superharmonic h keeps it at or below 0.
+
+    Examples
+    --------
+    >>> round(laplacian_ratio("tanaka", ar=[0.5, -0.3, 0.2]), 6)  # −p(p − 1)/2
+    -3.0
+    """
+    log_h = log_h_jet(prior, Geometry(ar, ma))
+    return float(log_h.laplacian + log_h.squared_slope)
+
+
+def risk_gain(prior: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
+    """The limit of n² × (Jeffreys' risk − this prior's risk), which is ½ |∇ log h|² − Δh/h.
+
+    Examples
+    --------
+    >>> round(risk_gain("superharmonic", ar=[0.6], ma=[0.3]), 3)
+    2.873
+    """
+    log_h = log_h_jet(prior, Geometry(ar, ma))
+    return float(0.0 - log_h.laplacian - log_h.squared_slope / 2)
