@@ -10,11 +10,12 @@ from armaspec.priors.jets import Jet
 from armaspec.priors.quadrature import frequency_rule
 from armaspec.priors.scores import Scores
 from armaspec.process.arma import checked_coefficients
+from armaspec.process.polynomials import inverse_roots
 from armaspec.types import Array
 from armaspec.validation import one_of, positive
 
-# Rounding in a Laplacian grows with the inverse square of the separation.
-LEAST_SEPARATION = 1e-5
+# Relative rounding error is about 1e-16 / margin in a tensor, and 1e-16 / separation² in a Laplacian.
+LEAST_MARGIN, LEAST_SEPARATION = 1e-12, 1e-5
 # Each connection is Levi-Civita's plus this multiple of T.
 CONNECTIONS = {"m": 0.5, "e": -0.5, "levi-civita": 0.0}
 
@@ -33,7 +34,15 @@ class Geometry:
     def __init__(self, ar: ArrayLike = (), ma: ArrayLike = (), sigma: float | None = None) -> None:
         self.ar, self.ma = checked_coefficients(ar, ma)
         self.sigma = None if sigma is None else positive(sigma, "sigma")
-        omega, self._weights = frequency_rule(self.ar, self.ma)
+        self.roots = np.concatenate([inverse_roots(self.ar), inverse_roots(-self.ma)])
+        # How far the outermost root lies inside the unit circle.
+        self.margin = float(1 - np.abs(self.roots).max(initial=0))
+        if self.margin < LEAST_MARGIN:
+            raise InputError(
+                f"A root of ar = {self.ar.tolist()}, ma = {self.ma.tolist()} is within {LEAST_MARGIN:g} of "
+                "the unit circle, too near for the geometry to be computed."
+            )
+        omega, self._weights = frequency_rule(self.roots)
         self._scores = self.scores(omega)
 
     def scores(self, omega: Array) -> Scores:

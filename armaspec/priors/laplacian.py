@@ -12,13 +12,14 @@ from armaspec.priors.density import as_prior
 from armaspec.priors.fisher import Jeffreys
 from armaspec.priors.geometry import Geometry
 from armaspec.priors.jets import Jet
+from armaspec.types import Array
 
 type PriorOrLogH = str | Prior | SymbolicTerm
 
 
 def prior_from(prior: PriorOrLogH) -> Prior:
     """A bare function of (ar, ma) is log h."""
-    return Custom(log_h=prior) if callable(prior) and not isinstance(prior, type) else as_prior(prior)
+    return Custom(log_h=prior) if callable(prior) else as_prior(prior)
 
 
 def partial_autocorrelations(coefficients: Jet) -> list[Jet]:
@@ -79,6 +80,11 @@ def log_h_jet(prior: PriorOrLogH, point: Geometry) -> Jet:
     return log_h_jets(prior_from(prior), [point])[0]
 
 
+def ratio_rounding(log_h: Jet, margin: Array | float, separation: Array | float) -> Array:
+    """A generous size for the error in Δh/h, in which two terms as large as |∇ log h|² cancel."""
+    return 1e-14 * (1 / margin + 1 / separation**2) * (1 + log_h.squared_slope)
+
+
 def laplace_beltrami(function: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
     """Δf, for a PyTensor function f of (ar, ma). For a prior, f is log h = log (prior / Jeffreys).
 
@@ -95,8 +101,15 @@ def laplacian_ratio(prior: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) 
     >>> round(laplacian_ratio("tanaka", ar=[0.5, -0.3, 0.2]), 6)  # −p(p − 1)/2
     -3.0
     """
-    log_h = log_h_jet(prior, Geometry(ar, ma))
-    return float(log_h.laplacian + log_h.squared_slope)
+    point = Geometry(ar, ma)
+    log_h = log_h_jet(prior, point)
+    ratio = float(log_h.laplacian + log_h.squared_slope)
+    if ratio_rounding(log_h, point.margin, point.separation) > 1e-2 * (1 + abs(ratio)):
+        raise InputError(
+            f"Rounding would swamp Δh/h here: a root is within {point.margin:.0e} of the unit circle, and "
+            f"the separation of AR from MA roots is {point.separation:.0e}."
+        )
+    return ratio
 
 
 def risk_gain(prior: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:

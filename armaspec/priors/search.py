@@ -1,5 +1,6 @@
 """Look for a process at which a prior's h fails to be superharmonic."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 from armaspec.errors import InputError
 from armaspec.priors.base import Prior
 from armaspec.priors.geometry import Geometry
-from armaspec.priors.laplacian import PriorOrLogH, log_h_jets, prior_from
-from armaspec.process.polynomials import to_coefficients, to_pacf
+from armaspec.priors.laplacian import PriorOrLogH, log_h_jets, prior_from, ratio_rounding
+from armaspec.process.polynomials import to_coefficients
 from armaspec.types import Array, Seed
 from armaspec.validation import generator, whole
 
 # The search keeps to where rounding cannot pass for a violation.
-FURTHEST_PACF, LEAST_SEPARATION, ROUNDING = 0.999, 1e-3, 1e-6
+FURTHEST_PACF, LEAST_SEPARATION, LEAST_MARGIN, NEGLIGIBLE = 0.999, 1e-3, 1e-7, 1e-6
 ROUNDS, LEADERS, BATCH = 8, 5, 100
 
 
@@ -30,15 +31,16 @@ def ratios_at(prior: Prior, pacf: Array, p: int) -> Array:
     """Two rows: Δh/h, and the same less an allowance for rounding. Both are −inf at a point left out."""
     ratios, points = np.full((2, len(pacf)), -np.inf), {}
     for row, (ar, ma) in enumerate(zip(*to_coefficients(pacf, p), strict=True)):
-        # At high orders the coefficients, once rounded, may no longer stand for the same process.
-        if np.allclose(to_pacf(ar, ma), pacf[row], rtol=0, atol=1e-9):
+        # At high orders a root may round onto the circle.
+        with suppress(InputError):
             point = Geometry(ar, ma)
-            if point.separation >= LEAST_SEPARATION:
+            if point.separation >= LEAST_SEPARATION and point.margin >= LEAST_MARGIN:
                 points[row] = point
     if points:
         log_h = log_h_jets(prior, list(points.values()))
         ratio = log_h.laplacian + log_h.squared_slope
-        ratios[:, list(points)] = ratio, ratio - ROUNDING * (1 + log_h.squared_slope)
+        margin, separation = np.transpose([(point.margin, point.separation) for point in points.values()])
+        ratios[:, list(points)] = ratio, ratio - NEGLIGIBLE - ratio_rounding(log_h, margin, separation)
     return ratios
 
 
@@ -73,7 +75,7 @@ def find_violation(
         angles, ratios = np.vstack([angles, nearby]), np.hstack([ratios, tried(nearby)])
     worst = np.argmax(ratios[1])
     if ratios[1, worst] == -np.inf:
-        raise InputError(f"Every process tried at order ({p}, {q}) nearly shares a root. Raise points.")
+        raise InputError(f"Every process tried at order ({p}, {q}) is nearly degenerate. Raise points.")
     if ratios[1, worst] <= 0:
         return None
     return Violation(*to_coefficients(FURTHEST_PACF * np.sin(angles[worst]), p), float(ratios[0, worst]))

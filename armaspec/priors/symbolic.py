@@ -1,5 +1,6 @@
 """The polynomial maps and a prior's own term, as PyTensor graphs. Shapes are static."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -48,13 +49,28 @@ def scalar_term(term: SymbolicTerm, ar: Any, ma: Any) -> Any:
     return value
 
 
+def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
+    """A user's graph as a NumPy function, with nothing to compile. A bad index shows only when it runs."""
+    function = pytensor.function(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+
+    def call(*arrays: Any) -> Any:
+        try:
+            return function(*arrays)
+        except IndexError as error:
+            raise InputError(
+                "The function failed: it indexes past the end of a vector it is given."
+            ) from error
+
+    return call
+
+
 @lru_cache(maxsize=32)
 def batch_function(term: SymbolicTerm, p: int, q: int) -> Any:
     """``term`` as a NumPy function of rows of ``ar`` and ``ma``."""
     ar, ma = pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))
     ars, mas = pt.tensor("ars", shape=(None, p)), pt.tensor("mas", shape=(None, q))
     values = pytensor.graph.vectorize_graph(scalar_term(term, ar, ma), {ar: ars, ma: mas})
-    return pytensor.function([ars, mas], values, mode="FAST_COMPILE", on_unused_input="ignore")
+    return interpreted([ars, mas], values)
 
 
 def slope_along(value: Any, point: Any, direction: Any) -> Any:
@@ -71,9 +87,9 @@ def directional_function(term: SymbolicTerm, p: int, q: int) -> Any:
         curvature = slope_along(slope, point, direction)
     except (TypeError, NotImplementedError) as error:
         raise InputError(f"PyTensor cannot differentiate the prior's function twice: {error}") from error
-    rows = {single: pt.tensor(shape=(None, p + q)) for single in (point, direction)}
+    rows: dict[Any, Any] = {single: pt.tensor(shape=(None, p + q)) for single in (point, direction)}
     outputs = pytensor.graph.vectorize_graph(pt.stack([value, slope, curvature]), rows)
-    return pytensor.function(list(rows.values()), outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+    return interpreted(list(rows.values()), outputs)
 
 
 def term_jets(term: SymbolicTerm, p: int, coordinates: Jet) -> Jet:
