@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from armaspec.errors import InputError
 from armaspec.priors.jets import Jet
-from armaspec.priors.quadrature import frequency_rule
 from armaspec.priors.scores import Scores
 from armaspec.process.arma import checked_coefficients
 from armaspec.process.polynomials import inverse_roots
+from armaspec.process.quadrature import graded_edges, rule
 from armaspec.types import Array
 from armaspec.validation import one_of, positive
 
@@ -34,16 +34,17 @@ class Geometry:
     def __init__(self, ar: ArrayLike = (), ma: ArrayLike = (), sigma: float | None = None) -> None:
         self.ar, self.ma = checked_coefficients(ar, ma)
         self.sigma = None if sigma is None else positive(sigma, "sigma")
-        self.roots = np.concatenate([inverse_roots(self.ar), inverse_roots(-self.ma)])
+        roots = np.concatenate([inverse_roots(self.ar), inverse_roots(-self.ma)])
         # How far the outermost root lies inside the unit circle.
-        self.margin = float(1 - np.abs(self.roots).max(initial=0))
+        self.margin = float(1 - np.abs(roots).max(initial=0))
         if self.margin < LEAST_MARGIN:
             raise InputError(
                 f"A root of ar = {self.ar.tolist()}, ma = {self.ma.tolist()} is within {LEAST_MARGIN:g} of "
                 "the unit circle, too near for the geometry to be computed."
             )
-        omega, self._weights = frequency_rule(self.roots)
-        self._scores = self.scores(omega)
+        # Enough panels for a product of four polynomials, which oscillates even without a pole.
+        self.omega, averaging = rule(graded_edges(roots, 4 * (2 + len(roots)), closeness=0.3, finest=0))
+        self._weights, self._scores = averaging / 2, self.scores(self.omega)
 
     def scores(self, omega: Array) -> Scores:
         """The derivatives of the spectrum at these angular frequencies."""
