@@ -55,3 +55,20 @@ def generator(seed: Seed) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.") from None
+
+
+def seed_number(seed: Seed) -> int:
+    """A seed that can be recorded: the number given, or one drawn."""
+    rng = generator(seed)
+    return int(seed) if isinstance(seed, numbers.Integral) else int(rng.integers(2**63))
+
+
+def parse_order(order: Any, d: int | None = None) -> tuple[tuple[Any, Any] | None, Any]:
+    """(p, q), or None for "auto", and the differencing."""
+    if isinstance(order, str) and order.strip().lower() == "auto":
+        return None, 0 if d is None else d
+    if not isinstance(order, list | tuple | np.ndarray) or np.shape(np.array(order, dtype=object)) != (3,):
+        raise InputError(f'order must be three whole numbers (p, d, q), such as (2, 0, 1), or "auto", not {order!r}.')
+    if d is not None and d != order[1]:
+        raise InputError(f"d = {d!r} contradicts order = {order!r}.")
+    return (order[0], order[2]), order[1]

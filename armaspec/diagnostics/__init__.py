@@ -1,0 +1,1 @@
+"""Draws in, xarray out: spectra, loss, checks, forecasts, pictures and the report."""

@@ -32,3 +32,15 @@ def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.5
     for ax in figure.axes:
         tidy(ax)
     return figure, axes
+
+
+def axes_or_new(ax: Any, size: tuple[float, float] = (7.5, 4.2)) -> Any:
+    return new_figure(size=size)[1] if ax is None else ax
+
+
+def write_figure(drawn: Any, target: Any, dpi: int = 150) -> None:
+    """Write a figure, or the figure of some axes, as PNG, and close it."""
+    import matplotlib.pyplot as plt
+
+    drawn.figure.savefig(target, format="png", dpi=dpi)
+    plt.close(drawn.figure)

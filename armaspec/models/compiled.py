@@ -28,6 +28,7 @@ EXPAND_SIGNATURE = types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types
 FOLDER = cache_folder(MODEL_DIGEST)
 SETTINGS, FORM, COLUMNS, LAGS, AFFINE, FACTOR = range(0, 18, 3)
 RECOVERABLE = 3
+CALLBACK_NAMES = ("complete_logp", "kalman_logp")
 
 
 def address_table(*arrays: Array) -> Array:
@@ -112,10 +113,16 @@ def compiled_logp(gaps: bool, own: Any = None) -> Any:
     PRIOR.load()
     (KALMAN if gaps else COMPLETE).load()
     bound = FunctionType(callback.__code__, globals() | {"model": lazy_model(gaps, own)})
-    bound.__qualname__ = "kalman_logp" if gaps else "complete_logp"
+    bound.__qualname__ = CALLBACK_NAMES[gaps]
     return cached_in(None if own else FOLDER, partial(numba.cfunc, LOGP_SIGNATURE), bound)
 
 
 @cache
 def compiled_expand() -> Any:
     return cached_in(FOLDER, partial(numba.cfunc, EXPAND_SIGNATURE), copy_draw)
+
+
+def first_step(gaps: bool) -> str:
+    """What to tell a user who is about to wait for `compiled_logp`."""
+    kept = FOLDER is not None and any(FOLDER.glob(f"*/*{CALLBACK_NAMES[gaps]}*"))
+    return "Starting" if kept else "Compiling (only the first run does this)"

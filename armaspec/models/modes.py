@@ -5,17 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.errors import InputError
+from armaspec.models.starts import Pilot
 from armaspec.models.target import Target
 from armaspec.process.kernels.callbacks import climb
-from armaspec.process.polynomials import step_down, step_up
 from armaspec.types import Array
 
 # The prior alone curves about this much in x, so a flatter direction is an artefact of a ridge.
-LEAST_CURVATURE = 0.25
+LEAST_CURVATURE = 0.5
 NEGLIGIBLE = 12.0
-MOST_MODES = 12
+MOST_MODES = 24
 STEPS = 300
-PILOT_LENGTH = 2000
 
 
 class Mode(NamedTuple):
@@ -27,66 +26,80 @@ class Mode(NamedTuple):
     log_mass: float
 
 
-def find_modes(target: Target, rng: np.random.Generator, starts: Array | None = None) -> list[Mode]:
+class ModeSearch:
+    """Finds the modes of any order, and remembers them: lower orders give the starts of higher ones.
+
+    An order's modes are mostly those of an order below it with one more coefficient near zero, or with
+    the same real root, or pair of complex roots, added to both polynomials.
+    """
+
+    def __init__(self, target: Target, rng: np.random.Generator) -> None:
+        self.target, self.rng, self.pilot = target, rng, Pilot(target.data, rng)
+        self.found: dict[tuple[int, int], list[Mode]] = {}
+
+    def modes(self, p: int, q: int) -> list[Mode]:
+        if (p, q) not in self.found:
+            target = self.target.with_(p=p, q=q)
+            self.found[p, q] = modes_from(target, target.free(self.starts(p, q)))
+        return self.found[p, q]
+
+    def best_pacf(self, p: int, q: int) -> Array:
+        if q == 0:
+            return 0.999 * self.pilot.burg(p)
+        return self.target.with_(p=p, q=q).pacf(self.modes(p, q)[0].x)
+
+    def starts(self, p: int, q: int) -> Array:
+        """As partial autocorrelations. A pure AR posterior has one mode in practice."""
+        centre = np.concatenate([self.best_pacf(p, 0), np.zeros(q)])[None]
+        if q == 0:
+            return centre
+        starts = [centre, np.tanh(0.7 * self.rng.normal(size=(1 + p + q, p + q)))]
+        if p >= 1:
+            starts.append(self.pilot.with_real_root(self.best_pacf(p - 1, q - 1), p - 1))
+        if min(p, q) >= 2:
+            starts.append(self.pilot.with_complex_roots(self.best_pacf(p - 2, q - 2), p - 2))
+        for lower_p, lower_q, place in [(p - 1, q, p - 1), (p, q - 1, p + q - 1)]:
+            if (lower_p, lower_q) in self.found:
+                lower = np.array([mode.x for mode in self.found[lower_p, lower_q][:3]])
+                starts.append(np.insert(np.tanh(lower), place, 0.0, axis=1))
+        # A start exactly on the wall would have no density.
+        points = np.concatenate(starts)
+        return points * (1 - 1e-3 * self.rng.random(points.shape)) + 1e-5 * self.rng.normal(size=points.shape)
+
+
+def find_modes(target: Target, rng: np.random.Generator) -> list[Mode]:
     """Distinct modes that may carry mass, heaviest first."""
-    if starts is None:
-        starts = default_starts(target, rng)
+    return ModeSearch(target, rng).modes(target.p, target.q)
+
+
+def climbed(target: Target, starts: Array) -> tuple[Array, Array]:
     points, values = np.array(starts, dtype=float, order="C"), np.empty(len(starts))
     climb(target.function.address, target.table, points, values, float(target.data.dof), STEPS)
+    return points, values
+
+
+def modes_from(target: Target, starts: Array) -> list[Mode]:
+    points, values = climbed(target, starts)
     if not np.isfinite(values).any():
         raise InputError("The posterior density is not finite at any starting point. Check the prior.")
     modes: list[Mode] = []
-    for index in np.argsort(-values, kind="stable"):
-        if values[index] < values.max() - NEGLIGIBLE - target.size or len(modes) == MOST_MODES:
-            break
-        if all(np.linalg.norm(np.linalg.solve(mode.basis, points[index] - mode.x)) > 1 for mode in modes):
-            modes.append(normal_approximation(target, points[index], values[index]))
+    left = values > values.max() - NEGLIGIBLE - target.size
+    while left.any() and len(modes) < MOST_MODES:
+        best = np.where(left, values, -np.inf).argmax()
+        x, (basis,) = points[best], local_bases(target, points[best][None])
+        log_volume = np.linalg.slogdet(basis)[1] + target.size * np.log(2 * np.pi) / 2
+        modes.append(Mode(x, float(values[best]), basis, float(values[best] + log_volume)))
+        left &= np.linalg.norm(np.linalg.solve(basis, (points - x).T), axis=0) > 1
     modes.sort(key=lambda mode: -mode.log_mass)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - NEGLIGIBLE]
 
 
-def normal_approximation(target: Target, x: Array, logp: float) -> Mode:
-    step = 1e-3 / np.sqrt(target.data.dof)
-    shifts = step * np.eye(target.size)
-    gradients = target.evaluate(np.concatenate([x - shifts, x + shifts])).gradient
-    hessian = np.nan_to_num(gradients[: target.size] - gradients[target.size :], posinf=0, neginf=0) / (2 * step)
-    curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-    scales = np.maximum(curvatures, LEAST_CURVATURE) ** -0.5
-    return Mode(x, float(logp), axes * scales, float(logp + np.log(np.sqrt(2 * np.pi) * scales).sum()))
-
-
-def default_starts(target: Target, rng: np.random.Generator) -> Array:
-    """A pure AR posterior has one mode in practice. Others get a start near it, and many more."""
-    pilot = np.concatenate([burg(target.data.columns[-1], target.p, target.data.d), np.zeros(target.q)])
-    centre = target.free(0.999 * pilot)
-    if target.q == 0:
-        return centre[None]
-    count = 4 + 2 * target.size + 6 * min(target.p, target.q) ** 2
-    spread = rng.normal(size=(count, target.size))
-    near = np.concatenate([centre + 0.01 * spread[:1], centre + 0.5 * spread[1 : count // 2]])
-    return np.concatenate([near, 0.8 * spread[count // 2 :]])
-
-
-def burg(series: Array, order: int, d: int) -> Array:
-    """Partial autocorrelations of the start of a series, with gaps bridged. Only a starting point."""
-    series = series[:PILOT_LENGTH]
-    seen = np.flatnonzero(~np.isnan(series))
-    ahead = behind = np.diff(np.interp(np.arange(len(series)), seen, series[seen]), d)
-    pacf = np.zeros(order)
-    for k in range(order):
-        ahead, behind = ahead[1:], behind[:-1]
-        pacf[k] = 2 * (ahead @ behind) / (ahead @ ahead + behind @ behind + 1e-300)
-        ahead, behind = ahead - pacf[k] * behind, behind - pacf[k] * ahead
-    return pacf
-
-
-def with_cancelling_roots(pacf: Array, p: int, extra: int, rng: np.random.Generator) -> Array:
-    """A point of order (p + extra, q + extra) beside this one: both polynomials gain almost the same factor."""
-    shared = rng.uniform(-0.95, 0.95, extra)
-    if extra == 2:
-        shared[1] = -rng.uniform(0.6, 0.98)
-    grown = []
-    for part in (pacf[:p], pacf[p:]):
-        factor = step_up(shared * rng.uniform(0.97, 1.0, extra))
-        grown.append(step_down(-np.convolve(np.r_[1, -step_up(part)], np.r_[1, -factor])[1:]))
-    return np.nan_to_num(np.concatenate(grown))
+def local_bases(target: Target, points: Array) -> Array:
+    """For each point, a square root of the inverse Hessian, from differences of the gradient."""
+    size, step = target.size, 1e-3 / np.sqrt(target.data.dof)
+    shifted = points[:, None, None] + step * np.array([-np.eye(size), np.eye(size)])
+    gradients = target.gradient(shifted.reshape(2 * size * len(points), size)).reshape(shifted.shape)
+    hessians = np.nan_to_num(gradients, posinf=0, neginf=0)
+    hessians = (hessians[:, 0] - hessians[:, 1]) / (2 * step)
+    curvatures, axes = np.linalg.eigh((hessians + hessians.mT) / 2)
+    return axes / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE))[:, None, :]

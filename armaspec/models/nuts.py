@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +12,16 @@ from armaspec.models.compiled import compiled_expand
 from armaspec.models.target import Target
 from armaspec.types import Array
 
-STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "depth", "mean_tree_accept")
+# nutpie's names for its statistics, and ArviZ's.
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "depth": "tree_depth",
+    "mean_tree_accept": "acceptance_rate",
+}
 
 
 class Chain(NamedTuple):
@@ -23,10 +33,23 @@ class Chain(NamedTuple):
 
 @dataclass(frozen=True)
 class Workers:
-    """``report(done, total)`` is told of progress, counted in draws."""
+    """Threads for one fit, and its progress bar, which ``report`` updates."""
 
     cores: int = 1
-    report: Callable[[int, int], None] | None = None
+    report: Callable[..., Any] | None = None
+
+    def tell(self, **changes: Any) -> None:
+        if self.report:
+            self.report(**changes)
+
+    def map(self, function: Callable[..., Any], *iterables: Any) -> list[Any]:
+        if self.cores == 1:
+            return list(map(function, *iterables))
+        pool = ThreadPoolExecutor(self.cores)
+        try:
+            return list(pool.map(function, *iterables))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def nutpie_model(target: Target, start: Array) -> Any:
@@ -69,8 +92,7 @@ def run_chains(
     def launch(index: int) -> Any:
         def count(progress: list[Any]) -> None:
             finished[index] = progress[0].finished_draws
-            if workers.report:
-                workers.report(int(finished.sum()), len(starts) * (tune + draws))
+            workers.tell(completed=int(finished.sum()), total=len(starts) * (tune + draws))
 
         moved = target.with_(affine=np.vstack([basis, starts[index]]).copy(order="C"))
         return nutpie.sample(
@@ -89,7 +111,7 @@ def run_chains(
     def collect(index: int, sampler: Any) -> Chain:
         (values,), (statistics,) = sampler.wait().get_arrow_trace()
         z = arrow_matrix(values.column("z"))[tune:]
-        kept = {name: statistics.column(name).to_numpy()[tune:] for name in STATISTICS}
+        kept = {name: statistics.column(own).to_numpy()[tune:] for own, name in STATISTICS.items()}
         return Chain(starts[index] + z @ basis.T, kept)
 
     chains: list[Chain] = []

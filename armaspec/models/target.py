@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armaspec.models.compiled import address_table, compiled_logp
+from armaspec.models.compiled import SETTINGS, address_table, compiled_logp
 from armaspec.priors import Prior
 from armaspec.process.arma import NO_MATRIX
 from armaspec.process.kernels.callbacks import evaluate
+from armaspec.process.kernels.density import VALUE_ONLY
 from armaspec.process.kernels.resultants import log_resultants
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import to_coefficients
@@ -17,21 +18,8 @@ from armaspec.series.regression import Standardised
 from armaspec.types import Array
 
 
-class Bridge(NamedTuple):
-    """A density that lies above the posterior everywhere and joins its pieces. Rejection undoes it.
-
-    ``width`` fills in the wall where the prior vanishes. ``heat`` and ``floor`` add a flattened copy of
-    the likelihood, which fills the valleys between modes.
-    """
-
-    width: float = 0.0
-    heat: float = 0.0
-    floor: float = 0.0
-
-
 class Evaluation(NamedTuple):
     logp: Array
-    gradient: Array
     factor: Array
 
 
@@ -40,21 +28,25 @@ def form_array(prior: Prior, p: int, q: int, n: int) -> Array:
     return np.array([prior.lower_bounds(p, q, n), form.upper, form.lower], dtype=float)
 
 
-def settings_array(prior: Prior, p: int, q: int, bridge: Bridge, d: int = 0, dof: int = 0) -> Array:
+def settings_array(prior: Prior, p: int, q: int, bridge: float = 0.0, d: int = 0, dof: int = 0) -> Array:
     form = prior.form(p, q)
-    return np.array([p, d, dof, form.wall, form.cross, *bridge], dtype=float)
+    return np.array([p, d, dof, form.wall, form.cross, bridge, 0], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The log density of the free parameters x, or of z where ``affine`` gives x = shift + basis z."""
+    """The log density of the free parameters x, or of z where ``affine`` gives x = shift + basis z.
+
+    A ``bridge`` of some width fills in the wall where the prior vanishes. That density lies above the
+    posterior everywhere, so rejection undoes it.
+    """
 
     data: Standardised
     lags: Array
     prior: Prior
     p: int
     q: int
-    bridge: Bridge = Bridge()  # noqa: RUF009
+    bridge: float = 0.0
     affine: Array | None = None
 
     @classmethod
@@ -92,11 +84,22 @@ class Target:
         return compiled_logp(self.data.has_gaps, (term, self.p, self.q) if term else None)
 
     def evaluate(self, points: Array) -> Evaluation:
+        """The log density and the likelihood's factor at each row."""
+        settings = self.settings.copy()
+        settings[VALUE_ONLY] = 1
+        logp, _, factor = self._run(points, settings)
+        return Evaluation(logp, factor)
+
+    def gradient(self, points: Array) -> Array:
+        return self._run(points, self.settings)[1]
+
+    def _run(self, points: Array, settings: Array) -> tuple[Array, Array, Array]:
         count, side = len(points), len(self.data.columns)
-        result = Evaluation(np.empty(count), np.empty((count, self.size)), np.empty((count, side, side)))
-        points = np.ascontiguousarray(points, dtype=float)
-        evaluate(self.function.address, self.table.copy(), points, result.gradient, result.logp, result.factor)
-        return result
+        logp, gradient, factor = np.empty(count), np.empty((count, self.size)), np.empty((count, side, side))
+        table = self.table.copy()
+        table[SETTINGS] = settings.ctypes.data
+        evaluate(self.function.address, table, np.array(points, dtype=float, order="C"), gradient, logp, factor)
+        return logp, gradient, factor
 
     def pacf(self, x: Array) -> Array:
         lower = self.form[0]

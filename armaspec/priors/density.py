@@ -28,6 +28,11 @@ def as_prior(prior: str | Prior) -> Prior:
     return NAMED[one_of(prior, "prior", NAMED)]
 
 
+def is_named(prior: Prior) -> bool:
+    """Whether `as_prior` can rebuild it from its name."""
+    return type(prior) in {type(named) for named in NAMED.values()}
+
+
 def log_density_at(prior: Prior, pacf: Array, p: int, base: Form | None = None) -> Array:
     """The log density for each row of ``pacf``, relative to ``base``: by default, in the coefficients."""
     q = pacf.shape[1] - p

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armaspec.errors import InputError
+from armaspec.process.conditional import start_columns
 from armaspec.series.observations import Observations
 from armaspec.types import Array
 from armaspec.validation import one_of, positive, whole
@@ -71,11 +72,6 @@ class Structure:
         for wave, k in self.waves():
             next(targets)[:] = np.diff(getattr(np, wave)(2 * np.pi * (k * times() / self.period % 1)), d)
         return rows
-
-
-def start_columns(d: int, n: int) -> Array:
-    """What differencing removes: polynomials of degree under d, one in each row."""
-    return np.arange(n, dtype=float) ** np.arange(d)[:, None]
 
 
 @dataclass(frozen=True, eq=False)

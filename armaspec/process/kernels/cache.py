@@ -14,7 +14,7 @@ import numba
 import platformdirs
 
 # No flag that assumes finite values: the kernels test for NaN.
-FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+FAST_MATH = {"contract", "nsz", "arcp"}
 
 
 def source_digest(files: Iterable[Path], *versions: str) -> str:
@@ -56,6 +56,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     )
 
 
-def inner(function: Callable[..., Any]) -> Any:
+def inner(function: Callable[..., Any], flags: set[str] = FAST_MATH) -> Any:
     """A compiled function for other kernels only. It allocates nothing, so it counts no references."""
-    return numba.extending.register_jitable(error_model="numpy", fastmath=FAST_MATH, _nrt=False)(function)
+    return numba.extending.register_jitable(error_model="numpy", fastmath=flags, _nrt=False)(function)
+
+
+def long_sum(function: Callable[..., Any]) -> Any:
+    """An `inner` function whose sums may be reordered to vectorise them, which would slow short ones down."""
+    return inner(function, FAST_MATH | {"reassoc"})

@@ -46,7 +46,7 @@ def complete_likelihood(
 
     while True:
         size = q + (3 * span if circular else n)
-        work, spare = np.zeros((3, count, size)), np.zeros((8, size))
+        work, spare = np.zeros((3, count, size)), np.zeros((8, size + q))
         w, rows, rows_bar = work[0], work[1], work[2]
         weight, w_bar, impulse, response, mirrored, folded, acov, acov_bar = (
             spare[0], spare[1], spare[2], spare[3], spare[4], spare[5], spare[6], spare[7]

@@ -15,7 +15,7 @@ from armaspec.process.kernels.linking import Linked
 from armaspec.process.kernels.resultants import log_resultant
 from armaspec.types import Array
 
-AR_ORDER, DIFFERENCES, DOF, WALL_POWER, CROSS_POWER, BRIDGE, HEAT, FLOOR = range(8)
+AR_ORDER, DIFFERENCES, DOF, WALL_POWER, CROSS_POWER, BRIDGE, VALUE_ONLY = range(7)
 LOWER, UPPER_EXPONENT, LOWER_EXPONENT = range(3)
 
 
@@ -71,15 +71,9 @@ def log_prior(x: Array, settings: Array, form: Array, x_bar: Array) -> float:
 
 
 @inner
-def finish(value: float, settings: Array, mapped: Array, x_bar: Array) -> float:
-    """Carry the gradient to x, and add to the likelihood L the bridge F (L/F)^heat above a floor F."""
-    pull = 1.0
-    if settings[HEAT] > 0:
-        excess = (1 - settings[HEAT]) * (value - settings[FLOOR])
-        value += max(-excess, 0.0) + np.log1p(np.exp(-abs(excess)))
-        pull -= (1 - settings[HEAT]) / (1 + np.exp(excess))
+def finish(value: float, mapped: Array, x_bar: Array) -> float:
     for i in range(len(x_bar)):
-        x_bar[i] *= pull * mapped[1, i]
+        x_bar[i] *= mapped[1, i]
     return value if np.isfinite(value) else -np.inf
 
 
@@ -90,8 +84,9 @@ def complete_marginal(
     mapped = np.zeros((4, len(x)))
     constrain(x, form, mapped)
     p, dof = int(settings[AR_ORDER]), settings[DOF]
-    value = complete_likelihood(mapped[0], p, columns, lags, dof, x_bar, factor, x_bar[:0])
-    return finish(value, settings, mapped, x_bar)
+    wanted = x_bar[: 0 if settings[VALUE_ONLY] else len(x)]
+    value = complete_likelihood(mapped[0], p, columns, lags, dof, wanted, factor, x_bar[:0])
+    return finish(value, mapped, x_bar)
 
 
 @kernel
@@ -101,8 +96,9 @@ def kalman_marginal(
     mapped = np.zeros((4, len(x)))
     constrain(x, form, mapped)
     p, d, dof = int(settings[AR_ORDER]), int(settings[DIFFERENCES]), settings[DOF]
-    value = kalman_likelihood(mapped[0], p, d, columns, dof, x_bar, factor, factor[:0])
-    return finish(value, settings, mapped, x_bar)
+    wanted = x_bar[: 0 if settings[VALUE_ONLY] else len(x)]
+    value = kalman_likelihood(mapped[0], p, d, columns, dof, wanted, factor, factor[:0])
+    return finish(value, mapped, x_bar)
 
 
 PRIOR = Linked(log_prior, (1, 1, 2, 1))

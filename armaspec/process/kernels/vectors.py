@@ -1,10 +1,10 @@
 """Loops that the compiler vectorises. Calls to BLAS cost more than these short vectors do."""
 
-from armaspec.process.kernels.cache import inner
+from armaspec.process.kernels.cache import inner, long_sum
 from armaspec.types import Array
 
 
-@inner
+@long_sum
 def dot(first: Array, second: Array, length: int) -> float:
     total = 0.0
     for t in range(length):

@@ -1,0 +1,145 @@
+"""`fit`: a series in, its posterior out."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from armaspec.errors import ConvergenceWarning, InputError
+from armaspec.models import compiled
+from armaspec.models.nuts import Workers
+from armaspec.models.orders import Order, OrderPrior, average_orders, checked_order, default_candidates, prior_over
+from armaspec.models.sampling import Request, Sample, sample_order
+from armaspec.models.target import Target
+from armaspec.models.tree import build_tree, flatten, mix
+from armaspec.priors import Prior, as_prior
+from armaspec.priors.density import is_named
+from armaspec.progress import progress_bar
+from armaspec.result import Fit
+from armaspec.series import as_observations
+from armaspec.series.regression import Structure, check_enough, standardise
+from armaspec.tasks import core_count
+from armaspec.types import Seed
+from armaspec.validation import parse_order, seed_number, whole
+
+MOST_DRAWS = 2_000_000
+
+
+def fit(
+    y: Any,
+    order: tuple[int, int, int] | str = "auto",
+    prior: str | Prior = "superharmonic",
+    trend: str | None = None,
+    exog: Any = None,
+    fs: float | None = None,
+    draws: int = 1000,
+    chains: int = 4,
+    cores: int | None = None,
+    seed: Seed = None,
+    progressbar: bool = True,
+    *,
+    d: int | None = None,
+    period: float | None = None,
+    harmonics: int | None = None,
+    unit: str | None = None,
+    candidates: Iterable[Order] | None = None,
+    order_prior: OrderPrior = None,
+) -> Fit:
+    """Draw the posterior of an ARMA model of a series.
+
+    Parameters
+    ----------
+    y
+        An array, list, pandas Series or one-dimensional DataArray. NaN and skipped dates are gaps.
+    order
+        (p, d, q), or "auto" to average over p and q.
+    prior
+        "superharmonic", "jeffreys", "tanaka", "reference", "uniform", or a `priors.Prior`.
+    trend
+        "n" for none, "c" for a mean, "ct" for a mean and a line. By default "c", or "n" with differencing.
+    exog
+        Regressors: an array, Series, DataFrame or dict of columns.
+    fs, unit
+        Samples per unit of time, and that unit. By default both come from the dates.
+    draws, chains
+        The shape of the result.
+    cores, seed
+        The draws depend on the seed and not on the cores.
+    d
+        The differencing for ``order="auto"``.
+    period, harmonics
+        A fixed seasonal mean that repeats every ``period`` samples, made of up to 12 harmonics by default.
+    candidates, order_prior
+        For ``order="auto"``: the pairs (p, q), and their weights as a function of p and q or as a dict.
+
+    Examples
+    --------
+    >>> import armaspec
+    >>> result = armaspec.fit(armaspec.read_series("sunspots"), (2, 0, 0), seed=1, progressbar=False)
+    >>> round(float(result.peak().period.median()))
+    11
+    """
+    pair, differences = parse_order(order, d)
+    if pair and (candidates is not None or order_prior is not None):
+        raise InputError('candidates and order_prior need order="auto".')
+    prior, structure = as_prior(prior), Structure.checked(differences, trend, period, harmonics)
+    draws, chains = whole(draws, "draws", 10, MOST_DRAWS), whole(chains, "chains", 1, 1000)
+    whole(draws * chains, "draws × chains", 10, MOST_DRAWS)
+    seed, cores = seed_number(seed), core_count(cores)
+    if pair:
+        candidates, order_prior = [checked_order(*pair)], None
+    elif candidates is None and isinstance(order_prior, dict):
+        candidates = order_prior
+    observations, rng = as_observations(y, exog, fs, unit), np.random.default_rng(seed)
+
+    with blas_threads().limit(limits=1, user_api="blas"):
+        data = standardise(observations, structure)
+        orders = prior_over(default_candidates(data.dof, prior) if candidates is None else candidates, order_prior)
+        for p, q in orders:
+            prior.form(p, q)
+            check_enough(data.dof, p + q, data.observed + structure.d - data.d)
+        with progress_bar(compiled.first_step(data.has_gaps), None, progressbar) as update:
+            request = Request(draws, chains, Workers(cores, update if progressbar else None))
+            target, table, weighted_under = Target.of(data, prior, *next(iter(orders))), None, None
+            if pair:
+                samples = [sample_order(target, request, rng)]
+                rows = flatten(samples[0], not is_named(prior))
+            else:
+                table, by_order, weighted_under = average_orders(target, orders, request, rng)
+                sampled = table[table.sampled]
+                samples = [by_order[p, q] for p, q in zip(sampled.p, sampled.q, strict=True)]
+                parts = [flatten(sample, not is_named(prior)) for sample in samples]
+                rows = mix(parts, sampled.probability.to_numpy(), draws * chains, rng)
+            update(description="Sampled", completed=1, total=1)
+
+    settings = {
+        "order": [pair[0], structure.d, pair[1]] if pair else "auto",
+        "structure": asdict(structure),
+        "prior": prior.name,
+        "weighted_under": weighted_under and weighted_under.name,
+        "seed": seed,
+        "convergence": [record(sample) for sample in samples],
+    }
+    result = Fit(build_tree(rows, chains, observations, structure, settings, table), prior)
+    if not result.converged:
+        warnings.warn(result.convergence_advice(), ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def record(sample: Sample) -> dict[str, Any]:
+    """How one order's sampling went, and the bound 1 + s ≥ ``ma_bound`` if its prior needed one."""
+    target = sample.target
+    bound = float(1 + target.form[0].max(initial=-1))
+    return {"p": target.p, "q": target.q, "ma_bound": bound or None, **sample.convergence._asdict()}
+
+
+@cache
+def blas_threads() -> Any:
+    """Threads would only spin on matrices this small, and would let the last bits depend on the machine."""
+    import scipy.linalg  # noqa: F401  The controller sees only the libraries that are loaded.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

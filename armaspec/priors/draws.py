@@ -1,0 +1,56 @@
+"""Draws from a proper prior."""
+
+import numpy as np
+from scipy.special import betaln
+
+from armaspec.errors import InputError
+from armaspec.priors.base import Form, Prior, lags_of
+from armaspec.priors.density import log_density_at
+from armaspec.types import Array
+
+POOL = 2**16
+POOL_PER_DRAW = 400
+
+
+def log_beta_integral(form: Form) -> float:
+    """Of a form that factorises."""
+    return float(np.sum((form.upper + form.lower + 1) * np.log(2) + betaln(form.upper + 1, form.lower + 1)))
+
+
+def beta_draws(form: Form, count: int, rng: np.random.Generator) -> Array:
+    draws = 2 * rng.beta(form.lower + 1, form.upper + 1, (count, len(form.upper))) - 1
+    return np.clip(draws, -1 + 1e-12, 1 - 1e-12)
+
+
+def weighted_draws(prior: Prior, p: int, q: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Partial autocorrelations, and log weights whose exponentials average to the prior's integral.
+
+    Half come from the prior's independent part and half from a law with heavier edges than Jeffreys'
+    times any h ≤ 1 needs for a finite variance.
+    """
+    form, even = prior.form(p, q), lags_of(p, q) % 2 == 0
+    edges = Form(p, np.full(p + q, -0.5), np.where(even, -0.7, -0.5))
+    middle = Form(p, np.maximum(form.upper / 2, -0.5), np.maximum(form.lower / 2, -0.5))
+    pacf = np.concatenate([beta_draws(part, count // 2, rng) for part in (edges, middle)])
+    offered = np.logaddexp(*(part.log_density(pacf) - log_beta_integral(part) for part in (edges, middle)))
+    with np.errstate(all="ignore"):
+        wanted = log_density_at(prior, pacf, p, base=Form(p, np.zeros(p + q), np.zeros(p + q)))
+    return pacf, np.where(np.isfinite(wanted), wanted - offered + np.log(2), -np.inf)
+
+
+def draw_pacf(prior: Prior, p: int, q: int, count: int, rng: np.random.Generator) -> Array:
+    """Exact where the partial autocorrelations are independent; otherwise resampled from a large pool."""
+    if not prior.is_proper(p, q):
+        raise InputError(
+            f"The {prior.name} prior is improper at order ({p}, {q}), so nothing can be drawn from it. "
+            "Use a proper one, such as superharmonic."
+        )
+    form = prior.form(p, q)
+    if form.factorises and prior.term is None:
+        return beta_draws(form, count, rng)
+    batches = []
+    for start in range(0, count, POOL // POOL_PER_DRAW):
+        pacf, log_weights = weighted_draws(prior, p, q, POOL, rng)
+        weights = np.exp(log_weights - log_weights.max())
+        batches.append(rng.choice(pacf, min(POOL // POOL_PER_DRAW, count - start), p=weights / weights.sum()))
+    return np.concatenate(batches)
