@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from armaspec.errors import ConvergenceWarning, InputError
+from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError
 from armaspec.version import __version__
 
 if TYPE_CHECKING:
@@ -28,10 +28,28 @@ _HOMES = {
 }
 
 __all__ = [
-    "Comparison", "ConvergenceWarning", "Fit", "Fits", "InputError", "Process", "__version__",
-    "approximate_spectrum", "compare", "diagnostics", "experiments", "fit", "fit_many", "kl_loss", "load",
-    "models", "priors", "read_many", "read_series", "read_table",
-]  # fmt: skip
+    "Comparison",
+    "ConvergenceWarning",
+    "Fit",
+    "FitFailedWarning",
+    "Fits",
+    "InputError",
+    "Process",
+    "__version__",
+    "approximate_spectrum",
+    "compare",
+    "diagnostics",
+    "experiments",
+    "fit",
+    "fit_many",
+    "kl_loss",
+    "load",
+    "models",
+    "priors",
+    "read_many",
+    "read_series",
+    "read_table",
+]
 
 
 def __getattr__(name: str) -> Any:

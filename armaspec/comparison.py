@@ -21,7 +21,9 @@ from armaspec.validation import one_of, probability
 def check_same_rate(fits: Iterable[Fit]) -> None:
     rates = sorted({fit.fs for fit in fits})
     if rates and not np.isclose(rates[0], rates[-1]):
-        raise InputError(f"The fits have different sampling rates ({rates[0]:g} and {rates[-1]:g}), so no common axis.")
+        raise InputError(
+            f"The fits have different sampling rates ({rates[0]:g} and {rates[-1]:g}), so no common axis."
+        )
 
 
 def curve_of(spectrum: Process | Fit, estimator: str) -> loss.Curve:
@@ -52,7 +54,9 @@ class Comparison:
         self.fits, self.prob = fits, prob
         self._posteriors = {name: fit._posterior for name, fit in fits.items()}
         self._reference = next(iter(self._posteriors.values()))
-        self._freq = np.unique(np.concatenate([spectra.default_frequencies(p) for p in self._posteriors.values()]))
+        self._freq = np.unique(
+            np.concatenate([spectra.default_frequencies(p) for p in self._posteriors.values()])
+        )
 
     def _stacked(self, tables: list[xr.Dataset]) -> xr.Dataset:
         return xr.concat(tables, pd.Index(list(self.fits)[-len(tables) :], name="fit", dtype=object))
@@ -67,7 +71,11 @@ class Comparison:
     def ratios(self) -> xr.Dataset:
         """Each other fit over the first: the estimates' ratio, its mcse, and bands from independent draws."""
         omega, count = 2 * np.pi * self._freq / self._reference.axis.fs, len(self._reference.sigma)
-        partners, relative, tables = np.random.default_rng(0).permutation(count), self.spectra.mcse / self.spectra.density, []
+        partners, relative, tables = (
+            np.random.default_rng(0).permutation(count),
+            self.spectra.mcse / self.spectra.density,
+            [],
+        )
         for index, other in enumerate(list(self._posteriors.values())[1:], 1):
             own = np.linspace(0, len(other.sigma) - 1, count).round().astype(int)
 
@@ -91,7 +99,9 @@ class Comparison:
     @cached_property
     def expected_loss(self) -> pd.DataFrame:
         """The expected loss of the column's estimate under the row's posterior."""
-        return self.kl.add([loss.posterior_risk(posterior) for posterior in self._posteriors.values()], axis=0)
+        return self.kl.add(
+            [loss.posterior_risk(posterior) for posterior in self._posteriors.values()], axis=0
+        )
 
     @cached_property
     def scores(self) -> pd.DataFrame | None:
@@ -106,9 +116,15 @@ class Comparison:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """For each fit: the loss from the first, its own expected loss, what noise alone gives, and scores."""
-        noise = np.trapezoid((self.spectra.mcse / self.spectra.density) ** 2, self._freq) / np.ptp(self._freq) / 4
-        columns = {"kl_from_first": self.kl.iloc[0], "expected_loss": np.diag(self.expected_loss), "monte_carlo_loss": noise}
+        """Each fit's loss from the first, its expected loss, what noise alone gives, and its scores."""
+        noise = (
+            np.trapezoid((self.spectra.mcse / self.spectra.density) ** 2, self._freq) / np.ptp(self._freq) / 4
+        )
+        columns = {
+            "kl_from_first": self.kl.iloc[0],
+            "expected_loss": np.diag(self.expected_loss),
+            "monte_carlo_loss": noise,
+        }
         table = pd.DataFrame(columns).rename_axis("fit")
         return table if self.scores is None else table.join(self.scores)
 
@@ -118,12 +134,14 @@ class Comparison:
 
         parts = [
             shown(self.table.iloc[:, :3], "{:.2g}"),
-            "A loss well under expected_loss is small beside the posterior's uncertainty. One near the sum of\n"
+            "A loss well under expected_loss is small beside the posterior's uncertainty. One near the "
+            "sum of\n"
             "two fits' monte_carlo_loss is sampling noise.",
             "KL loss, D(row || column):\n" + shown(self.kl, "{:.2g}"),
             "Predictive scores need the same data and differencing."
             if self.scores is None
-            else "Predictive scores, higher is better; differences are from the best:\n" + shown(self.scores, "{:.2f}"),
+            else "Predictive scores, higher is better; differences are from the best:\n"
+            + shown(self.scores, "{:.2f}"),
         ]
         return "\n\n".join(parts)
 
@@ -154,7 +172,14 @@ class Comparison:
         ax.axhline(1, color="black", linewidth=0.7)
         ax.set_ylabel(literal(f"Ratio to {next(iter(self.fits))}"))
         if np.ptp(np.log10(ax.get_ylim())) < 1.5:
-            ax.set_yticks(ticks := [t for t in (0.1, 0.2, 0.5, 0.7, 1, 1.4, 2, 5, 10) if ax.get_ylim()[0] < t < ax.get_ylim()[1]], map("{:g}".format, ticks))
+            ax.set_yticks(
+                ticks := [
+                    t
+                    for t in (0.1, 0.2, 0.5, 0.7, 1, 1.4, 2, 5, 10)
+                    if ax.get_ylim()[0] < t < ax.get_ylim()[1]
+                ],
+                map("{:g}".format, ticks),
+            )
             ax.tick_params(axis="y", which="minor", labelleft=not ticks)
         return ax
 
@@ -168,7 +193,13 @@ class Comparison:
 
 def compare(fits: Mapping[str, Fit], prob: float = 0.9) -> Comparison:
     """Compare fits under different priors, of different orders or of different series, given by name."""
-    if not isinstance(fits, Mapping) or len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits.values()):
-        raise InputError('compare takes a dict of two or more fits, such as {"jeffreys": a, "superharmonic": b}.')
+    if (
+        not isinstance(fits, Mapping)
+        or len(fits) < 2
+        or not all(isinstance(fit, Fit) for fit in fits.values())
+    ):
+        raise InputError(
+            'compare takes a dict of two or more fits, such as {"jeffreys": a, "superharmonic": b}.'
+        )
     check_same_rate(fits.values())
     return Comparison({str(name): fit for name, fit in fits.items()}, probability(prob))

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """Sampling fell short of its standard at the highest effort. The message says what to change."""
+
+
+class FitFailedWarning(UserWarning):
+    """Some series of `fit_many` could not be fitted. The message names them."""

@@ -11,7 +11,14 @@ import numpy as np
 from armaspec.errors import ConvergenceWarning, InputError
 from armaspec.models import compiled
 from armaspec.models.nuts import Workers
-from armaspec.models.orders import Order, OrderPrior, average_orders, checked_order, default_candidates, prior_over
+from armaspec.models.orders import (
+    Order,
+    OrderPrior,
+    average_orders,
+    checked_order,
+    default_candidates,
+    prior_over,
+)
 from armaspec.models.sampling import Request, Sample, sample_order
 from armaspec.models.target import Target
 from armaspec.models.tree import build_tree, flatten, mix
@@ -97,7 +104,9 @@ def fit(
 
     with blas_threads().limit(limits=1, user_api="blas"):
         data = standardise(observations, structure)
-        orders = prior_over(default_candidates(data.dof, prior) if candidates is None else candidates, order_prior)
+        orders = prior_over(
+            default_candidates(data.dof, prior) if candidates is None else candidates, order_prior
+        )
         for p, q in orders:
             prior.form(p, q)
             check_enough(data.dof, p + q, data.observed + structure.d - data.d)

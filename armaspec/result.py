@@ -66,7 +66,7 @@ class Fit:
 
     @property
     def orders(self) -> pd.DataFrame | None:
-        """After ``order="auto"``, each candidate's p, q, log_evidence and probability, most probable first."""
+        """After ``order="auto"``, each candidate's p, q, log_evidence and probability, best first."""
         return self._posterior.orders
 
     @property
@@ -82,7 +82,9 @@ class Fit:
         """The equation, parameters, peak, convergence and advice, as text. Its ``table`` is a DataFrame."""
         return summarise(self._posterior, probability(prob))
 
-    def spectrum(self, freq: ArrayLike | None = None, estimator: str = "mean", prob: float = 0.9) -> xr.Dataset:
+    def spectrum(
+        self, freq: ArrayLike | None = None, estimator: str = "mean", prob: float = 0.9
+    ) -> xr.Dataset:
         """The one-sided spectral density, whose integral over [0, fs/2] is the variance.
 
         Parameters
@@ -101,7 +103,9 @@ class Fit:
         """
         if freq is not None:
             return spectra.spectrum(self._posterior, freq, estimator, prob)
-        return self._keep((str(estimator), str(prob)), lambda: spectra.spectrum(self._posterior, None, estimator, prob))
+        return self._keep(
+            (str(estimator), str(prob)), lambda: spectra.spectrum(self._posterior, None, estimator, prob)
+        )
 
     def spectrum_draws(self, freq: ArrayLike | None = None) -> xr.DataArray:
         """Each draw's density, on (chain, draw, freq)."""
@@ -155,7 +159,9 @@ class Fit:
     def prior_predictive(self, draws: int = 500, seed: Seed = None) -> xr.DataTree:
         """Coefficients from a proper prior, and series from them, with σ and β at their posterior medians."""
         if self._prior is None and "log_prior" in self.idata["sample_stats"]:
-            raise InputError("A saved fit does not hold a custom prior's function, so nothing can be drawn from it.")
+            raise InputError(
+                "A saved fit does not hold a custom prior's function, so nothing can be drawn from it."
+            )
         prior = self._prior or as_prior(self.settings["prior"])
         return predictive.prior_tree(self._posterior, prior, draws, seed)
 
@@ -176,7 +182,7 @@ class Fit:
         estimator: str = "mean",
         prob: float = 0.9,
     ) -> Any:
-        """The spectrum and its bands over the periodogram, against "frequency" or "period". Returns the axes."""
+        """The spectrum over the periodogram, against "frequency" or "period". Returns the axes."""
         spectrum = self.spectrum(estimator=estimator, prob=prob)
         return plots.spectrum(self._posterior, spectrum, ax, x, logx, logy, periodogram)
 

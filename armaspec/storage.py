@@ -16,6 +16,10 @@ def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
         tree.to_netcdf(scratch, engine="h5netcdf")
 
 
+def to_bytes(tree: xr.DataTree) -> bytes:
+    return bytes(tree.to_netcdf(engine="h5netcdf"))
+
+
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     """Read it whole and close the file, so that the file can be overwritten."""
     file = Path(path).expanduser()
@@ -32,7 +36,8 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
         raise InputError(f"{path} is a netCDF file, but not a fit saved by armaspec.")
     if found != FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {found}, newer than the {FORMAT_VERSION} that this armaspec reads. Upgrade it."
+            f"{path} has format version {found}, newer than the {FORMAT_VERSION} that this armaspec reads. "
+            "Upgrade it."
         )
     try:
         posterior = Posterior(tree)

@@ -74,7 +74,7 @@ class Runner:
     def map(
         self, function: Callable[..., Array], tasks: Sequence[tuple[Any, ...]], label: str
     ) -> list[Array]:
-        """``function(*task)`` for each task, in order. Each returns a numeric array and brings its own seed."""
+        """``function(*task)`` for each task, in order. Each brings its own seed and returns an array."""
         files = [self._checkpoint(function, task) for task in tasks]
         results = {index: np.load(file) for index, file in enumerate(files) if file and file.exists()}
         left = [(index, task) for index, task in enumerate(tasks) if index not in results]

@@ -1,8 +1,9 @@
 """Type names shared by every layer."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 type Array = np.ndarray[Any, np.dtype[Any]]
-type Seed = int | np.random.SeedSequence | np.random.Generator | None
+type Seed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None

@@ -68,7 +68,9 @@ def parse_order(order: Any, d: int | None = None) -> tuple[tuple[Any, Any] | Non
     if isinstance(order, str) and order.strip().lower() == "auto":
         return None, 0 if d is None else d
     if not isinstance(order, list | tuple | np.ndarray) or np.shape(np.array(order, dtype=object)) != (3,):
-        raise InputError(f'order must be three whole numbers (p, d, q), such as (2, 0, 1), or "auto", not {order!r}.')
+        raise InputError(
+            f'order must be three whole numbers (p, d, q), such as (2, 0, 1), or "auto", not {order!r}.'
+        )
     if d is not None and d != order[1]:
         raise InputError(f"d = {d!r} contradicts order = {order!r}.")
     return (order[0], order[2]), order[1]

@@ -30,7 +30,9 @@ def convergence_advice(posterior: Posterior) -> str:
             f"{convergence_of(records[0])}."
         )
     details = "; ".join(f"ARMA({r['p']},{r['q']}) has {convergence_of(r)}" for r in failures)
-    change = 'lower the order or use order="auto"' if posterior.orders is None else "leave it out of candidates"
+    change = (
+        'lower the order or use order="auto"' if posterior.orders is None else "leave it out of candidates"
+    )
     return (
         f"Not converged, even at the highest effort: {details}. Do not rely on these draws. Try to {change}; "
         "difference the series, or give it a trend or period, if it is not stationary; or ask for more draws."
@@ -49,18 +51,26 @@ def boundary_notes(posterior: Posterior) -> list[str]:
         if median < HIGH_MODULUS or posterior.observed * (1 - median) > near:
             continue
         if kind == "MA" and angle < 0.1:
-            advice = "The series may be over-differenced: try " + (f"d={d - 1}." if d else "it undifferenced.")
+            advice = "The series may be over-differenced: try " + (
+                f"d={d - 1}." if d else "it undifferenced."
+            )
         elif kind == "MA":
-            advice = "The spectrum nearly vanishes at one frequency, as after a filter or seasonal differencing."
+            advice = (
+                "The spectrum nearly vanishes at one frequency, as after a filter or seasonal differencing."
+            )
         elif angle < 0.1:
-            advice = "The series may have a unit root or a trend: try " + f"differencing (d={d + 1}) or " * (d < 2)
+            advice = "The series may have a unit root or a trend: try " + f"differencing (d={d + 1}) or " * (
+                d < 2
+            )
             advice += 'trend="ct".'
         else:
             advice = f"The cycle may be fixed, not random: try period={2 * np.pi / angle:.3g}."
         digits = int(np.clip(2 - np.log10(1 - median + 1e-12), 3, 9))
         notes.append(
-            f"The posterior is near the {'stationarity' if kind == 'AR' else 'invertibility'} boundary: the largest "
-            f"{kind} root has modulus {median:.{digits}f} (90%: {low:.{digits}f} to {high:.{digits}f}). {advice}"
+            f"The posterior is near the {'stationarity' if kind == 'AR' else 'invertibility'} boundary: "
+            "the largest "
+            f"{kind} root has modulus {median:.{digits}f} (90%: {low:.{digits}f} to {high:.{digits}f}). "
+            f"{advice}"
         )
     return notes
 
@@ -76,7 +86,8 @@ def cancelling_notes(posterior: Posterior) -> list[str]:
     if np.median(evidence.min(axis=(1, 2))) > NEARLY_CANCELLING:
         return []
     return [
-        f"AR and MA roots nearly cancel (the closest are {np.median(distances.min(axis=(1, 2))):.2f} apart), so "
+        f"AR and MA roots nearly cancel (the closest are {np.median(distances.min(axis=(1, 2))):.2f} "
+        "apart), so "
         f"the spectrum is sound but the coefficients mean little. Try order ({p - 1},{posterior.structure.d},"
         f'{q - 1}) or "auto".'
     ]

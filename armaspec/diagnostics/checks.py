@@ -5,7 +5,13 @@ import xarray as xr
 from scipy.special import ndtri
 
 from armaspec.diagnostics.features import intervals
-from armaspec.diagnostics.periodogram import autocorrelations, fourier_frequencies, ordinates, pooled, residuals
+from armaspec.diagnostics.periodogram import (
+    autocorrelations,
+    fourier_frequencies,
+    ordinates,
+    pooled,
+    residuals,
+)
 from armaspec.diagnostics.posterior import Posterior
 from armaspec.diagnostics.predictive import conditionals, replicates
 from armaspec.diagnostics.window import Window
@@ -52,7 +58,15 @@ def innovation_statistics(errors: Array, points: Array, lags: int) -> dict[str, 
 def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     window = Window.bounded(posterior.thinned(DRAWS), MOST_VALUES, LEAST_DRAWS)
     rng, points, fs = posterior.generator(4, seed), window.seen[window.d :], posterior.axis.fs
-    lags = int(max(1, min(len(points) // 4, max(10 * np.log10(len(points)), 2 * (window.posterior.structure.period or 0)))))
+    lags = int(
+        max(
+            1,
+            min(
+                len(points) // 4,
+                max(10 * np.log10(len(points)), 2 * (window.posterior.structure.period or 0)),
+            ),
+        )
+    )
 
     # The first row is the data; the others are replicates with the same gaps.
     everywhere = np.arange(len(window.values))
@@ -66,7 +80,7 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     exceeded = {name: values[1:] >= values[0] for name, values in extremes.items()}
 
     errors = conditionals(window, one_step, points)[0]
-    noise = rng.standard_normal(errors.shape)
+    noise = np.asarray(rng.standard_normal(errors.shape))
     actual, expected = (innovation_statistics(values, points, lags) for values in (errors, noise))
     exceeded |= {name: expected[name] >= actual[name] for name in actual}
 
@@ -95,4 +109,6 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
 
 
 def failed(checks: xr.Dataset, kind: str) -> list[str]:
-    return [name for name, (_, own) in CHECKS.items() if own == kind and checks.p_value.sel(check=name) < ALARM]
+    return [
+        name for name, (_, own) in CHECKS.items() if own == kind and checks.p_value.sel(check=name) < ALARM
+    ]

@@ -44,7 +44,9 @@ def peak(posterior: Posterior, band: Any) -> xr.Dataset:
 
 def band_power(posterior: Posterior, band: Any) -> xr.DataArray:
     power = np.zeros(len(posterior.sigma))
-    band_integrals(posterior.roots, posterior.ar.shape[1], *angular_band(posterior, band), NODES, WEIGHTS, power)
+    band_integrals(
+        posterior.roots, posterior.ar.shape[1], *angular_band(posterior, band), NODES, WEIGHTS, power
+    )
     return posterior.labelled(power * posterior.sigma**2 / np.pi).rename("band_power")
 
 
@@ -55,7 +57,9 @@ def intervals(values: Array, prob: float) -> dict[str, Array]:
     return {"mean": values.mean(axis=0), "median": median, "lower": lower, "upper": upper}
 
 
-def by_lag(posterior: Posterior, function: Callable[[Posterior, int], Array], lags: int, prob: float) -> xr.Dataset:
+def by_lag(
+    posterior: Posterior, function: Callable[[Posterior, int], Array], lags: int, prob: float
+) -> xr.Dataset:
     lags = whole(lags, "lags", 0, 10_000)
     kept = posterior.thinned(MOST_VALUES // (lags + 1))
     columns = {name: ("lag", values) for name, values in intervals(function(kept, lags), prob).items()}

@@ -81,4 +81,6 @@ def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     for index, series, mean, sigma in window.each() if len(gaps) else ():
         draws[index] = mean[gaps] + sigma * fill_gaps(*series, rng)[gaps]
     columns = {name: ("time", column) for name, column in intervals(draws, prob).items()}
-    return xr.Dataset({**columns, "draws": posterior.labelled(draws, time=window.times(gaps))}, attrs={"prob": prob})
+    return xr.Dataset(
+        {**columns, "draws": posterior.labelled(draws, time=window.times(gaps))}, attrs={"prob": prob}
+    )

@@ -26,7 +26,9 @@ def ordinates(left: Array, count: int) -> Array:
 
 def autocorrelations(left: Array, lags: int) -> Array:
     """At lags 1 to ``lags``."""
-    products = np.stack([np.vecdot(left[..., lag:], left[..., : left.shape[-1] - lag]) for lag in range(lags + 1)], -1)
+    products = np.stack(
+        [np.vecdot(left[..., lag:], left[..., : left.shape[-1] - lag]) for lag in range(lags + 1)], -1
+    )
     return products[..., 1:] / np.maximum(products[..., :1], 1e-300)
 
 
@@ -46,4 +48,8 @@ def periodogram(posterior: Posterior) -> tuple[Array, Array, bool]:
     window, fs = Window.of(posterior), posterior.axis.fs
     left, count = residuals(window, window.values)
     freq = fourier_frequencies(len(left), fs)
-    return pooled(freq, MOST_POINTS), pooled(ordinates(left, count), MOST_POINTS) / fs, len(freq) > MOST_POINTS
+    return (
+        pooled(freq, MOST_POINTS),
+        pooled(ordinates(left, count), MOST_POINTS) / fs,
+        len(freq) > MOST_POINTS,
+    )

@@ -35,7 +35,9 @@ def density_label(axis: TimeAxis) -> str:
     return literal(f"Density (variance per {axis.frequency_label.replace('cycles per ', 'cycle/')})")
 
 
-def band(ax: Any, where: Any, lower: Any, upper: Any, alpha: float, label: str | None, colour: str = BLUE) -> None:
+def band(
+    ax: Any, where: Any, lower: Any, upper: Any, alpha: float, label: str | None, colour: str = BLUE
+) -> None:
     ax.fill_between(where, lower, upper, color=colour, alpha=alpha, linewidth=0, label=label)
 
 
@@ -53,7 +55,16 @@ def spectrum(
     if with_data:
         freq, power, averaged = periodogram(posterior)
         label = "Periodogram" + " (neighbours averaged)" * averaged
-        ax.plot(place(freq), power, ".", color=DATA_GREY, markersize=3, label=label, zorder=0.9, rasterized=averaged)
+        ax.plot(
+            place(freq),
+            power,
+            ".",
+            color=DATA_GREY,
+            markersize=3,
+            label=label,
+            zorder=0.9,
+            rasterized=averaged,
+        )
         top, bottom = max(top, power.max(initial=0)), bottom / (2 if averaged else 15)
     ax.set(yscale="log" if logy else "linear", ylim=(bottom / 1.5, top * 2) if logy else (0, top * 1.05))
     ax.set_ylabel(density_label(posterior.axis))
@@ -77,7 +88,12 @@ def checks(posterior: Posterior, table: xr.Dataset) -> Any:
         ax.plot(where, table[name], ".", color="black", markersize=3 if len(where) > 60 else 6, label="Data")
         values = {test: float(table.p_value.sel(check=test)) for test in tests}
         verdict = ", ".join(f"{test} {p_value_text(value)}" for test, value in values.items())
-        ax.set_title(f"{heading}\n{verdict}", loc="left", fontsize=10, color=ORANGE if min(values.values()) < ALARM else "black")
+        ax.set_title(
+            f"{heading}\n{verdict}",
+            loc="left",
+            fontsize=10,
+            color=ORANGE if min(values.values()) < ALARM else "black",
+        )
         ax.set(xlabel=across, ylabel=up)
         if across == "Lag":
             ax.xaxis.get_major_locator().set_params(integer=True)
@@ -95,7 +111,9 @@ def forecast(posterior: Posterior, fans: list[xr.Dataset], ax: Any) -> Any:
     ax, observations, ahead = axes_or_new(ax), posterior.observations, fans[0].time.values
     recent = slice(-max(60, 4 * len(ahead)), None)
     times = posterior.axis.coordinate()[recent].to_numpy()
-    ax.plot(times, observations.values[recent], ".-", color="black", linewidth=0.8, markersize=3, label="Observed")
+    ax.plot(
+        times, observations.values[recent], ".-", color="black", linewidth=0.8, markersize=3, label="Observed"
+    )
     ax.plot(ahead, fans[0]["mean"], color=BLUE, marker="." if len(ahead) < 3 else None, label="Forecast")
     for fan, alpha in zip(fans, (0.17, 0.32), strict=True):
         band(ax, ahead, fan.lower, fan.upper, alpha, f"{fan.prob:.0%} interval")
@@ -110,11 +128,21 @@ def roots(posterior: Posterior, ax: Any) -> Any:
     ax.plot(circle.real, circle.imag, color="black", linewidth=0.8)
     for label, points, colour, marker in [("AR", drawn[:, :p], BLUE, "x"), ("MA", drawn[:, p:], ORANGE, "o")]:
         if (points := points[points != 0]).size:
-            style = {"color": colour, "markersize": 3, "fillstyle": "none", "markeredgewidth": 0.6, "alpha": 0.45}
+            style = {
+                "color": colour,
+                "markersize": 3,
+                "fillstyle": "none",
+                "markeredgewidth": 0.6,
+                "alpha": 0.45,
+            }
             ax.plot(points.real, points.imag, marker, label=f"{label} inverse roots", **style)
-    ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part", xlim=(-1.08, 1.08), ylim=(-1.08, 1.08))
+    ax.set(
+        aspect="equal", xlabel="Real part", ylabel="Imaginary part", xlim=(-1.08, 1.08), ylim=(-1.08, 1.08)
+    )
     if drawn.size:
-        ax.legend(frameon=False, fontsize="small", markerscale=2, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+        ax.legend(
+            frameon=False, fontsize="small", markerscale=2, ncols=2, loc="lower left", bbox_to_anchor=(0, 1)
+        )
     return ax
 
 
@@ -126,7 +154,12 @@ def orders(posterior: Posterior, ax: Any) -> Any:
     ax = axes_or_new(ax, (4.8, 5.0))
     labels = [f"({p},{q})" for p, q in zip(table.p, table.q, strict=True)]
     bars = ax.barh(labels, table.probability, color=np.where(table.sampled, BLUE, DATA_GREY))
-    ax.bar_label(bars, [f"{r.probability:.1%}" + " (left out)" * (not r.sampled) for r in table.itertuples()], padding=3, fontsize="small")
+    ax.bar_label(
+        bars,
+        [f"{r.probability:.1%}" + " (left out)" * (not r.sampled) for r in table.itertuples()],
+        padding=3,
+        fontsize="small",
+    )
     ax.set(xlabel="Posterior probability", ylabel="Order (p,q)", xlim=(0, 1.25 * table.probability.max()))
     ax.set_ylim(max(len(table), 5) - 0.4, -0.6)
     ax.grid(False, axis="y")

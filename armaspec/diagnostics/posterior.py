@@ -39,10 +39,10 @@ class Posterior:
 
     @cached_property
     def observations(self) -> Observations:
-        values = self.tree["observed_data"]["y"].values
+        values = np.asarray(self.tree["observed_data/y"])
         exog, names = np.empty((len(values), 0)), []
         if "constant_data" in self.tree.children:
-            table = self.tree["constant_data"]["exog"]
+            table = self.tree["constant_data"].to_dataset()["exog"]
             exog, names = table.values, table["column"].values.tolist()
         return Observations(values, self.tree.attrs["name"], self.axis, exog, tuple(names))
 

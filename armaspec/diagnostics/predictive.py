@@ -35,7 +35,9 @@ def log_prior(posterior: Posterior, other: Prior | None = None) -> Array:
     return joint
 
 
-def conditionals(window: Window, law: Callable[..., tuple[Array, Array]], points: Array) -> tuple[Array, Array]:
+def conditionals(
+    window: Window, law: Callable[..., tuple[Array, Array]], points: Array
+) -> tuple[Array, Array]:
     """Each draw's standardised errors at these points under ``law``, and their standard deviations."""
     errors, spreads = np.empty((2, len(window.posterior.sigma), len(points)))
     for index, series, _, sigma in window.each():

@@ -31,17 +31,22 @@ def verdicts(posterior: Posterior, checks: xr.Dataset) -> list[Verdict]:
     converged = not advice.unconverged(posterior)
     wrong, skewed = failed(checks, "spectrum"), failed(checks, "normality")
     if wrong:
-        fits = "No", False, f"These checks fail: {', '.join(wrong)}. Try a higher order, a trend, a period or differencing."
+        fits = (
+            "No",
+            False,
+            f"These checks fail: {', '.join(wrong)}. Try a higher order, a trend, a period or differencing.",
+        )
     elif skewed:
         detail = (
-            f"The correlations are captured, but the innovations are not Gaussian ({', '.join(skewed)}), so the "
+            f"The correlations are captured, but the innovations are not Gaussian ({', '.join(skewed)}), "
+            "so the "
             "bands may be too narrow. A transform such as the square root or logarithm may help."
         )
         fits = "Partly", False, detail
     else:
         fits = "Yes", True, f"None of the {len(CHECKS)} predictive checks speaks against it."
     rival, shift = max(prior_shifts(posterior).items(), key=lambda pair: pair[1])
-    moved = f"The {rival} prior would move the log spectrum most, by about {shift:.2f} posterior standard deviations."
+    moved = f"The {rival} prior would move the log spectrum most: {shift:.2f} posterior standard deviations."
     return [
         Verdict("Converged?", "Yes" if converged else "No", converged, advice.convergence_advice(posterior)),
         Verdict("Does the model fit?", *fits),
@@ -55,7 +60,9 @@ def embedded(drawn: Any) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write_report(posterior: Posterior, spectrum: xr.Dataset, checks: xr.Dataset, path: str | os.PathLike[str]) -> Path:
+def write_report(
+    posterior: Posterior, spectrum: xr.Dataset, checks: xr.Dataset, path: str | os.PathLike[str]
+) -> Path:
     table, orders = summary.parameter_table(posterior, spectrum.prob), posterior.orders
     template = jinja2.Environment(loader=jinja2.PackageLoader("armaspec.diagnostics", ""), autoescape=True)
     page = template.get_template("report.html").render(

@@ -29,7 +29,8 @@ def pointwise_scores(posterior: Posterior) -> dict[str, tuple[Array, float]]:
 
 
 def predictive_scores(posteriors: dict[str, Posterior]) -> pd.DataFrame:
-    scores, columns = [pointwise_scores(posterior) for posterior in posteriors.values()], {}
+    scores = [pointwise_scores(posterior) for posterior in posteriors.values()]
+    columns: dict[str, Array] = {}
     for kind in ("loo", "one_step"):
         terms = np.array([score[kind][0] for score in scores])
         behind = terms - terms[terms.sum(axis=1).argmax()]

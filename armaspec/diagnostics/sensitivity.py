@@ -22,6 +22,8 @@ def prior_shifts(posterior: Posterior) -> dict[str, float]:
     logs = (logs - logs.mean(axis=1, keepdims=True)) / logs.std(axis=1, keepdims=True)
     own = log_prior(posterior)
     ratios = {
-        name: log_prior(posterior, as_prior(name)) - own for name in RIVALS if name != posterior.settings["prior"]
+        name: log_prior(posterior, as_prior(name)) - own
+        for name in RIVALS
+        if name != posterior.settings["prior"]
     }
     return {name: float(np.sqrt(np.mean((logs @ ratio / len(ratio)) ** 2))) for name, ratio in ratios.items()}

@@ -99,7 +99,9 @@ def summarise_curves(
     for part in blocks(count, draws):
         values = curves(part)
         ordered = np.sort(values, axis=1)
-        lower, median, upper = (sorted_quantile(ordered, level) for level in (0.5 - prob / 2, 0.5, 0.5 + prob / 2))
+        lower, median, upper = (
+            sorted_quantile(ordered, level) for level in (0.5 - prob / 2, 0.5, 0.5 + prob / 2)
+        )
         out["lower"][part], out["median"][part], out["upper"][part] = lower, median, upper
         values /= median[:, None]
         ordered /= median[:, None]

@@ -24,7 +24,9 @@ def tidy(ax: Any) -> Any:
     return ax
 
 
-def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.5, 4.2), **options: Any) -> Any:
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.5, 4.2), **options: Any
+) -> Any:
     """A pyplot figure and its axes, as ``plt.subplots`` returns them."""
     import matplotlib.pyplot as plt
 

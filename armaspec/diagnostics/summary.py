@@ -28,7 +28,7 @@ class Summary(str):
         return f"<pre>{html.escape(self)}</pre>"
 
 
-def number(value: float, spread: float) -> str:
+def number(value: Any, spread: Any) -> str:
     """With as many digits as its uncertainty supports."""
     digits = np.floor(np.log10(max(abs(value), 1e-300))) - np.floor(np.log10(max(spread, 1e-300))) + 2
     whole_digits = np.floor(np.log10(abs(value))) + 1 if 1 <= abs(value) < 1e7 else 0
@@ -54,9 +54,14 @@ def parameter_table(posterior: Posterior, prob: float) -> pd.DataFrame:
     """For an average over orders, the parameters of the most probable one."""
     p, q, members = leading_order(posterior)
     names = [f"ar[{k + 1}]" for k in range(p)] + [f"ma[{k + 1}]" for k in range(q)] + ["sigma"]
-    regressors, has_mean = posterior.structure.names(posterior.observations.exog_names), posterior.structure.trend != "n"
+    regressors, has_mean = (
+        posterior.structure.names(posterior.observations.exog_names),
+        posterior.structure.trend != "n",
+    )
     names += ["mean"] * has_mean + [f"beta[{name}]" for name in regressors[has_mean:]]
-    draws = np.column_stack([posterior.ar[:, :p], posterior.ma[:, :q], posterior.sigma, posterior.beta])[members]
+    draws = np.column_stack([posterior.ar[:, :p], posterior.ma[:, :q], posterior.sigma, posterior.beta])[
+        members
+    ]
     columns = intervals(draws, prob)
     return pd.DataFrame({"mean": columns.pop("mean"), "sd": draws.std(axis=0), **columns}, index=names)
 
@@ -71,11 +76,15 @@ def equations(posterior: Posterior, table: pd.DataFrame) -> list[str]:
     text, structure = formatted(table)["median"], posterior.structure
 
     def terms(pairs: list[tuple[str, str]]) -> str:
-        signed = (f"- {value[1:]} {name}" if value[:1] == "-" else f"+ {value} {name}" for value, name in pairs)
+        signed = (
+            f"- {value[1:]} {name}" if value[:1] == "-" else f"+ {value} {name}" for value, name in pairs
+        )
         return " ".join(" ".join(signed).split()).removeprefix("+ ")
 
     def lagged(kind: str, symbol: str) -> list[tuple[str, str]]:
-        return [(text[name], f"{symbol}[t-{name[3:-1]}]") for name in text.index if name.startswith(f"{kind}[")]
+        return [
+            (text[name], f"{symbol}[t-{name[3:-1]}]") for name in text.index if name.startswith(f"{kind}[")
+        ]
 
     difference = ["{}[t]", "diff({})[t]", "diff2({})[t]"][structure.d].format
     level = [(text["mean"], "")] if structure.trend != "n" else []
@@ -83,13 +92,20 @@ def equations(posterior: Posterior, table: pd.DataFrame) -> list[str]:
     level += [(text["beta[trend]"], "(t - middle)")] if structure.trend == "ct" else []
     level += [("", difference("season"))] if structure.period else []
     dynamics = terms([*lagged("ar", "u"), ("", "e[t]"), *lagged("ma", "e")])
-    return [f"{difference('y')} = {terms([*level, ('', 'u[t]')])}", f"u[t] = {dynamics},  sd(e) = {text['sigma']}"]
+    return [
+        f"{difference('y')} = {terms([*level, ('', 'u[t]')])}",
+        f"u[t] = {dynamics},  sd(e) = {text['sigma']}",
+    ]
 
 
 def data_line(posterior: Posterior) -> str:
     axis, missing = posterior.axis, posterior.axis.length - posterior.observed
     ends = [axis.grid.times(at, at + 1).astype(str)[0] for at in (0, axis.length - 1)]
-    rate = "" if axis.unit == "sample" and axis.fs == 1 else f" from {ends[0]} to {ends[1]}, {axis.fs:g} per {axis.unit}"
+    rate = (
+        ""
+        if axis.unit == "sample" and axis.fs == 1
+        else f" from {ends[0]} to {ends[1]}, {axis.fs:g} per {axis.unit}"
+    )
     return f"{posterior.observed:,} observations{rate}" + f", {missing:,} missing" * (missing > 0)
 
 
@@ -99,30 +115,42 @@ def peak_line(posterior: Posterior, prob: float) -> str:
         return f"No clear peak inside the frequency range (probability {found.probability:.2f})."
     frequency = found["frequency"].values
     spread = intervals(1 / frequency[~np.isnan(frequency)], prob)
-    period, low, high = (number(spread[k], (spread["upper"] - spread["lower"]) / 4) for k in ("median", "lower", "upper"))
+    period, low, high = (
+        number(spread[k], (spread["upper"] - spread["lower"]) / 4) for k in ("median", "lower", "upper")
+    )
     return (
         f"Highest peak: period {period} {axis.period_label} ({prob:.0%}: {low} to {high}), at "
-        f"{1 / spread['median']:.4g} {axis.frequency_label}. Probability of an interior peak: {found.probability:.2f}."
+        f"{1 / spread['median']:.4g} {axis.frequency_label}. Probability of an interior peak: "
+        f"{found.probability:.2f}."
     )
 
 
 def orders_line(table: Any) -> str:
     listed = ", ".join(f"({r.p},{r.q}) {r.probability:.1%}" for r in table.head(LISTED_ORDERS).itertuples())
     left_out = table.probability[~table.sampled].sum()
-    return f"Orders (p,q): {listed}. {table.sampled.sum()} of {len(table)} sampled; weight left out {left_out:.1%}."
+    sampled = f"{table.sampled.sum()} of {len(table)} sampled; weight left out {left_out:.1%}."
+    return f"Orders (p,q): {listed}. {sampled}"
 
 
 def summarise(posterior: Posterior, prob: float) -> Summary:
     table, orders = parameter_table(posterior, prob), posterior.orders
-    shown = formatted(table).rename(columns={"lower": f"{0.5 - prob / 2:.1%}", "upper": f"{0.5 + prob / 2:.1%}"})
+    shown = formatted(table).rename(
+        columns={"lower": f"{0.5 - prob / 2:.1%}", "upper": f"{0.5 + prob / 2:.1%}"}
+    )
     head = [f"{posterior.observations.name}: {title(posterior)}", data_line(posterior), ""]
     if orders is not None:
-        head += [orders_line(orders), "", "The most probable order, ARMA({},{}):".format(*leading_order(posterior))]
+        head += [
+            orders_line(orders),
+            "",
+            "The most probable order, ARMA({},{}):".format(*leading_order(posterior)),
+        ]
     tail = [peak_line(posterior, prob), advice.convergence_advice(posterior)]
     tail += [f"Note: {note}" for note in advice.notes(posterior)]
 
     def wrapped(lines: list[str]) -> str:
-        return "\n".join(textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines)
+        return "\n".join(
+            textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+        )
 
     text = "\n\n".join([wrapped(head + equations(posterior, table)), shown.to_string(), wrapped(tail)])
     # A column's name must not be able to drive the terminal.

@@ -21,7 +21,9 @@ class Window:
     note: str = ""
 
     @classmethod
-    def of(cls, posterior: Posterior, start: int = 0, future: Array | None = None, note: str = "") -> "Window":
+    def of(
+        cls, posterior: Posterior, start: int = 0, future: Array | None = None, note: str = ""
+    ) -> "Window":
         """``future`` holds the regressors of further times, at which the series is missing."""
         observations, structure = posterior.observations, posterior.structure
         values, exog = observations.values[start:], observations.exog[start:]

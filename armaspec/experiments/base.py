@@ -11,7 +11,7 @@ from armaspec.tasks import Runner
 
 @dataclass(frozen=True)
 class Experiment:
-    """``run(full, seed, runner)`` gives a table, simulation beside theory; ``draw(table)`` gives its figure."""
+    """``run(full, seed, runner)`` tabulates simulation beside theory; ``draw(table)`` gives its figure."""
 
     summary: str
     run: Callable[[bool, int, Runner], pd.DataFrame]

@@ -30,7 +30,15 @@ def replication(ar: Array, ma: Array, n: int, draws: int, seed: tuple[int, ...])
     """
     process, rng = Process(ar, ma), np.random.default_rng(seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is counted instead.
-        result = fit(process.simulate(n, rng), (len(ar), 0, len(ma)), draws=draws, chains=2, cores=1, seed=rng, progressbar=False)
+        result = fit(
+            process.simulate(n, rng),
+            (len(ar), 0, len(ma)),
+            draws=draws,
+            chains=2,
+            cores=1,
+            seed=rng,
+            progressbar=False,
+        )
     posterior, truth = result._posterior, process.spectrum(FREQ)
     densities = posterior.density(2 * np.pi * FREQ[RANKED_FREQUENCIES]).T
     drawn = np.column_stack([posterior.ar, posterior.ma, posterior.sigma, posterior.beta, densities])
@@ -41,8 +49,14 @@ def replication(ar: Array, ma: Array, n: int, draws: int, seed: tuple[int, ...])
     return np.r_[(below + rng.random(len(below))) / (len(drawn) + 1), pointwise, whole, result.converged]
 
 
-def calibration(
-    p: int, q: int, n: int = 60, replications: int = 500, seed: int = 1, runner: Runner | None = None, draws: int = 400
+def calibrate(
+    p: int,
+    q: int,
+    n: int = 60,
+    replications: int = 500,
+    seed: int = 1,
+    runner: Runner | None = None,
+    draws: int = 400,
 ) -> pd.DataFrame:
     """With the truth drawn from the default prior: each quantity's ranks, their uniformity, and coverage."""
     from scipy import stats
@@ -58,16 +72,28 @@ def calibration(
         | {f"bin{k + 1}": count for k, count in enumerate(np.histogram(ranks, BINS, (0, 1))[0])}
         for name, ranks in zip(names, results.T, strict=False)
     ]
-    shares = zip(("pointwise coverage", "simultaneous coverage", "converged"), results.T[-3:], (PROB, PROB, 1), strict=True)
+    shares = zip(
+        ("pointwise coverage", "simultaneous coverage", "converged"),
+        results.T[-3:],
+        (PROB, PROB, 1),
+        strict=True,
+    )
     rows += [
-        {"quantity": name, "value": values.mean(), "expected": expected, "se": values.std() / np.sqrt(replications)}
+        {
+            "quantity": name,
+            "value": values.mean(),
+            "expected": expected,
+            "se": values.std() / np.sqrt(replications),
+        }
         for name, values, expected in shares
     ]
     return pd.DataFrame([{"order": f"ARMA({p},{q})", "series": replications} | row for row in rows])
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
-    return pd.concat([calibration(p, q, 60, 500 if full else 20, seed, runner) for p, q in ORDERS], ignore_index=True)
+    return pd.concat(
+        [calibrate(p, q, 60, 500 if full else 20, seed, runner) for p, q in ORDERS], ignore_index=True
+    )
 
 
 def draw(table: pd.DataFrame) -> Any:
@@ -90,4 +116,6 @@ def draw(table: pd.DataFrame) -> Any:
     return figure
 
 
-EXPERIMENT = Experiment("Ranks of the truth, drawn from the prior, and the coverage of both bands.", run, draw)
+EXPERIMENT = Experiment(
+    "Ranks of the truth, drawn from the prior, and the coverage of both bands.", run, draw
+)

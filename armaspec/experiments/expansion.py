@@ -12,7 +12,7 @@ from armaspec.diagnostics.style import new_figure
 from armaspec.errors import InputError
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import central_derivative
-from armaspec.experiments.posterior import OMEGA, Sample, posterior_grid
+from armaspec.experiments.posterior import OMEGA, Simulated, posterior_grid
 from armaspec.experiments.studies import (
     checked_process,
     draw_rates,
@@ -36,12 +36,12 @@ PROCESSES = [Process(ar=[0.5, -0.3]), Process(ma=[0.5, 0.3]), Process(ar=[0.6], 
 STEP = 2e-3
 
 
-def spectra_at(sample: Sample, points: Array) -> Array:
+def spectra_at(sample: Simulated, points: Array) -> Array:
     ar, ma, sigma = sample.split(points)
     return (sigma**2 * unit_density(ar, ma, OMEGA)).T
 
 
-def observed_expansion(sample: Sample, prior: Prior, scale: Array) -> tuple[Array, Array]:
+def observed_expansion(sample: Simulated, prior: Prior, scale: Array) -> tuple[Array, Array]:
     """Lemma 1's posterior mean of (ar, ma, σ) and Lemma 2's spectrum, from this series' own likelihood."""
 
     def log_prior(points: Array) -> Array:
@@ -66,7 +66,7 @@ def expansion_batch(process: Process, prior: Prior, n: int, seeds: list[Any]) ->
     grid, errors = posterior_grid(process, n, prior), []
     coefficients = np.hstack(to_coefficients(grid.pacf, len(process.ar)))
     for seed in seeds:
-        sample = Sample(process, n, seed)
+        sample = Simulated(process, n, seed)
         weights, squares = sample.posterior(grid)
         exact, plug_in = sample.mean_spectrum(grid, weights, squares), spectra_at(sample, sample.mle[None])[0]
         ar, ma, sigma = sample.split(sample.mle)

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from armaspec.diagnostics.loss import pointwise_loss
-from armaspec.experiments.posterior import OMEGA, Sample, posterior_grid
+from armaspec.experiments.posterior import OMEGA, Simulated, posterior_grid
 from armaspec.experiments.studies import checked_process, mean_and_error, sample_sizes
 from armaspec.priors import Prior, as_prior
 from armaspec.process import Process
@@ -21,7 +21,7 @@ def loss_batch(process: Process, prior: Prior, n: int, seeds: list[Any]) -> Arra
     grid, rows = posterior_grid(process, n, prior), []
     truth, reciprocals = process.sigma**2 * unit_density(process.ar, process.ma, OMEGA), 1 / grid.spectra
     for seed in seeds:
-        sample = Sample(process, n, seed)
+        sample = Simulated(process, n, seed)
         weights, squares = sample.posterior(grid)
         estimates = np.array(
             [sample.mean_spectrum(grid, weights, squares), 1 / (reciprocals @ (weights * n / squares))]

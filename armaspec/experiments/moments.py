@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from armaspec.diagnostics.style import new_figure
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import central_derivative
-from armaspec.experiments.posterior import Sample
+from armaspec.experiments.posterior import Simulated
 from armaspec.experiments.studies import (
     checked_process,
     draw_points,
@@ -36,11 +36,11 @@ def bias_batch(process: Process, frame: Array, n: int, seeds: list[Any]) -> Arra
     """MLE − truth, less its linear term g⁻¹ score / n, whose mean is exactly zero."""
     truth, scale = np.concatenate([process.ar, process.ma, [process.sigma]]), frame / np.sqrt(n)
 
-    def remainder(sample: Sample) -> Array:
+    def remainder(sample: Simulated) -> Array:
         score = central_derivative(lambda z: sample.loglik(truth + z @ scale.T), len(truth), 1, 1e-3)
         return sample.mle - truth - scale @ score
 
-    return np.array([remainder(Sample(process, n, seed)) for seed in seeds])
+    return np.array([remainder(Simulated(process, n, seed)) for seed in seeds])
 
 
 def mle_bias(
@@ -58,7 +58,7 @@ def mle_bias(
     inverse = geometry.inverse_metric
     predicted = np.outer(1 / np.array(sizes), -inverse @ np.tensordot(geometry.connection("m"), inverse) / 2)
     bias, error = mean_and_error(
-        bias_batch, (process, geometry.frame), sizes, replications, seed, runner, 500
+        bias_batch, (process, geometry.frame), sizes, replications, seed, runner, batch=500
     )
     columns = {"bias": bias, "bias_se": error, "predicted": predicted}
     return xr.Dataset(

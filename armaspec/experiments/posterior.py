@@ -56,7 +56,7 @@ def posterior_grid(process: Process, n: int, prior: Prior) -> Grid:
     return Grid(points, log_weight, unit_density(*to_coefficients(points, p), OMEGA))
 
 
-class Sample:
+class Simulated:
     """One series from a process. A point is a row (ar, ma, σ)."""
 
     def __init__(self, process: Process, n: int, seed: Seed) -> None:

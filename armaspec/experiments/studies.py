@@ -35,7 +35,7 @@ def process_label(process: Process) -> str:
     return ", ".join(f"{name} = {values.tolist()}" for name, values in parts.items() if len(values))
 
 
-def mean_and_error(
+def replicated(
     function: Callable[..., Array],
     arguments: tuple[Any, ...],
     sizes: Sequence[int],
@@ -43,8 +43,8 @@ def mean_and_error(
     seed: int,
     runner: Runner | None,
     batch: int,
-) -> tuple[Array, Array]:
-    """Average ``function(*arguments, n, seeds)``, which returns one row for each seed, for each n.
+) -> Array:
+    """``function(*arguments, n, seeds)``, which returns one row for each seed, on axes (n, replication).
 
     A replication's seed depends on neither the batch nor the total, so a longer study extends a shorter one.
     """
@@ -56,8 +56,13 @@ def mean_and_error(
         for start in starts
     ]
     rows = np.concatenate((runner or Runner()).map(function, tasks, function.__name__.replace("_", " ")))
-    rows = rows.reshape(len(sizes), replications, *rows.shape[1:])
-    return rows.mean(axis=1), rows.std(axis=1, ddof=1) / np.sqrt(replications)
+    return rows.reshape(len(sizes), replications, *rows.shape[1:])
+
+
+def mean_and_error(*study: Any, batch: int) -> tuple[Array, Array]:
+    """For each n, the mean of what is `replicated`, and its standard error."""
+    rows = replicated(*study, batch=batch)  # type: ignore[misc]
+    return rows.mean(axis=1), rows.std(axis=1, ddof=1) / np.sqrt(rows.shape[1])
 
 
 def with_slopes(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

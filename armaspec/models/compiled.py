@@ -32,7 +32,7 @@ CALLBACK_NAMES = ("complete_logp", "kalman_logp")
 
 
 def address_table(*arrays: Array) -> Array:
-    """For settings, form, columns, lags and affine: the address and shape of each; then the factor's address."""
+    """The address and shape of settings, form, columns, lags and affine; then the factor's address."""
     entries = [(array.ctypes.data, *np.atleast_2d(array).shape) for array in arrays]
     return np.array([*(number for entry in entries for number in entry), 0], dtype=np.int64)
 

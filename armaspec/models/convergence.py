@@ -44,9 +44,14 @@ def assess(parameters: Array, diverging: Array, slack: float = 1.0, unsettled: f
         parameters = parameters[0, : 2 * half].reshape(2, half, -1)
     by_parameter = np.ascontiguousarray(np.moveaxis(parameters, -1, 0))
     with np.errstate(all="ignore"):
-        r_hat, ess = float(np.max(array_stats.rhat(by_parameter))), float(np.min(array_stats.ess(by_parameter)))
+        r_hat, ess = (
+            float(np.max(array_stats.rhat(by_parameter))),
+            float(np.min(array_stats.ess(by_parameter))),
+        )
     # Even independent draws give an R-hat this far from 1 when the chains are short.
     allowed = max(R_HAT_EXCESS * slack, 10 / diverging.shape[1])
     mixed = r_hat <= 1 + allowed and ess >= ESS_SHARE * total / slack and unsettled <= UNSETTLED_SHARE * slack
     divergences = int(diverging.sum())
-    return Convergence(r_hat, ess, divergences, unsettled, mixed, divergences <= DIVERGENT_SHARE * slack * total)
+    return Convergence(
+        r_hat, ess, divergences, unsettled, mixed, divergences <= DIVERGENT_SHARE * slack * total
+    )

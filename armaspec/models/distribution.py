@@ -22,7 +22,7 @@ class ARMARV(RandomVariable):
     _print_name = ("ARMA", "\\operatorname{ARMA}")
 
     @classmethod
-    def rng_fn(cls, rng: Any, ar: Array, ma: Array, sigma: Array, mu: Array, size: Any = None) -> Array:  # type: ignore[override]
+    def rng_fn(cls, rng: Any, ar: Array, ma: Array, sigma: Array, mu: Array, size: Any = None) -> Array:
         batch = size or np.broadcast_shapes(ar.shape[:-1], ma.shape[:-1], np.shape(sigma), mu.shape[:-1])
         ar, ma, mu = (np.broadcast_to(value, (*batch, value.shape[-1])) for value in (ar, ma, mu))
         sigma, draws = np.broadcast_to(sigma, batch), mu.astype(float)
@@ -53,13 +53,19 @@ class ARMA(Continuous):
 
     def __new__(cls, name: str, *args: Any, n: Any = None, **kwargs: Any) -> Any:
         observed = kwargs.get("observed")
-        if np.ma.is_masked(observed) or (hasattr(observed, "__len__") and np.isnan(np.asarray(observed, float)).any()):
-            raise InputError("The observed series has gaps. Make them parameters of the model, or use armaspec.fit.")
+        if np.ma.is_masked(observed) or (
+            hasattr(observed, "__len__") and np.isnan(np.asarray(observed, float)).any()
+        ):
+            raise InputError(
+                "The observed series has gaps. Make them parameters of the model, or use armaspec.fit."
+            )
         n = get_support_shape_1d(n, shape=None, dims=kwargs.get("dims"), observed=observed)
         return super().__new__(cls, name, *args, n=n, **kwargs)
 
     @classmethod
-    def dist(cls, ar: Any = (), ma: Any = (), sigma: Any = 1.0, mu: Any = 0.0, *, n: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def dist(
+        cls, ar: Any = (), ma: Any = (), sigma: Any = 1.0, mu: Any = 0.0, *, n: Any = None, **kwargs: Any
+    ) -> Any:
         ar, ma, sigma, mu = (pt.as_tensor_variable(value).astype("float64") for value in (
             np.zeros(0) if is_empty(ar) else ar, np.zeros(0) if is_empty(ma) else ma, sigma, mu
         ))  # fmt: skip
@@ -76,7 +82,7 @@ class ARMA(Continuous):
 
     def logp(value: Any, ar: Any, ma: Any, sigma: Any, mu: Any) -> Any:
         errors = (value - mu) / sigma[..., None]
-        loglik = pt.vectorize(lambda *args: SeriesLoglik()(*args)[0], signature="(p),(q),(n)->()")  # type: ignore[index]
+        loglik = pt.vectorize(lambda *args: SeriesLoglik()(*args)[0], signature="(p),(q),(n)->()")
         total = loglik(ar, ma, errors) - errors.shape[-1] * (pt.log(sigma) + np.log(2 * np.pi) / 2)
         return check_parameters(total, sigma > 0, msg="sigma > 0")
 

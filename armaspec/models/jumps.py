@@ -29,8 +29,10 @@ class Jumps(NamedTuple):
     mixture: Mixture
 
 
-def jump(target: Target, mixture: Mixture, x: Array, sweeps: int, rng: np.random.Generator) -> tuple[Array, ...]:
-    """Offer each draw ``sweeps`` moves. Returns the draws, which moved, their log weights, and the offers'."""
+def jump(
+    target: Target, mixture: Mixture, x: Array, sweeps: int, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """Returns the draws after ``sweeps`` offers each, which moved, their log weights and the offers'."""
     x, current, moved = x.copy(), weigh(target, mixture, x), np.zeros(len(x), dtype=bool)
     offered = np.empty((sweeps, len(x)))
     # Short chains take several sweeps' offers in one call, which costs less.

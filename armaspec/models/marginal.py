@@ -26,20 +26,22 @@ def coefficients_of(x: Any, form: Any, p: int, q: int) -> tuple[Any, Any]:
 
 
 def log_prior_of(x: Any, settings: Any, form: Any, own: OwnTerm) -> Any:
-    value = LogPrior()(x, settings, form)[0]  # type: ignore[index]
+    value = LogPrior()(x, settings, form)[0]
     if own is None:
         return value
     term, p, q = own
     return value + symbolic.scalar_term(term, *coefficients_of(x, form, p, q))
 
 
-def marginal_model(settings: Array, form: Array, columns: Array, lags: Array, gaps: bool, own: OwnTerm) -> Any:
+def marginal_model(
+    settings: Array, form: Array, columns: Array, lags: Array, gaps: bool, own: OwnTerm
+) -> Any:
     with pm.Model(model=None) as model:
         arrays = {"settings": settings, "form": form, "columns": columns, "lags": lags}
         data = [pm.Data(name, array) for name, array in arrays.items()]
         x = pm.Flat("x", shape=data[1].shape[1])
         pm.Potential("prior", log_prior_of(x, data[0], data[1], own))
-        likelihood, _, factor = (KalmanMarginal() if gaps else CompleteMarginal())(x, *data)  # type: ignore[misc]
+        likelihood, _, factor = (KalmanMarginal() if gaps else CompleteMarginal())(x, *data)
         pm.Potential("likelihood", likelihood)
         pm.Deterministic("factor", factor)
     return model
@@ -53,4 +55,4 @@ def compile_logp(gaps: bool, own: OwnTerm) -> Any:
     logp = pt.add(*model.logp(vars=model.potentials, sum=False))
     outputs = [logp, pt.grad(logp, x), *model.replace_rvs_by_values([model["factor"]])]
     inputs = {data: data.type() for data in model.data_vars}
-    return pytensor.function([x, *inputs.values()], outputs, givens=inputs, mode="NUMBA").vm.jit_fn  # type: ignore[attr-defined]
+    return pytensor.function([x, *inputs.values()], outputs, givens=inputs, mode="NUMBA").vm.jit_fn

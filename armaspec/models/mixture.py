@@ -76,7 +76,9 @@ class Mixture:
         z = (x @ matrix).reshape(len(x), *shift.shape)
         z -= shift
         stretch = 1 + np.einsum("ndk,ndk->nk", z, z)
-        logs = np.log(stretch) * (-(TAIL_DOF + x.shape[1]) / 2) + (self._log_heights - self._log_heights.max())
+        logs = np.log(stretch) * (-(TAIL_DOF + x.shape[1]) / 2) + (
+            self._log_heights - self._log_heights.max()
+        )
         return np.exp(np.maximum(logs, -700.0)), stretch
 
 

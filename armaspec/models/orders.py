@@ -47,7 +47,9 @@ def parsimony(p: int, q: int) -> float:
 
 def default_candidates(dof: int, prior: Prior) -> list[Order]:
     longest = int(min(10 * np.log10(dof), dof / 4, LONGEST_AR))
-    orders = {(p, q) for p in range(MIXED_REACH + 1) for q in range(MIXED_REACH + 1) if 3 * (p + q + 1) <= dof}
+    orders = {
+        (p, q) for p in range(MIXED_REACH + 1) for q in range(MIXED_REACH + 1) if 3 * (p + q + 1) <= dof
+    }
     return [order for order in sorted(orders | {(p, 0) for p in range(longest + 1)}) if accepts(prior, order)]
 
 
@@ -67,11 +69,14 @@ def prior_over(candidates: Iterable[Order], order_prior: OrderPrior) -> dict[Ord
         weights = np.array([rule.get(o, 0) if isinstance(rule, Mapping) else rule(*o) for o in orders], float)
     except TypeError as error:
         raise InputError(
-            f"candidates must be pairs (p, q), and order_prior a function of p and q or a dict of weights: {error}"
+            "candidates must be pairs (p, q), and order_prior a function of p and q or a dict of weights: "
+            f"{error}"
         ) from None
     if not (np.all(np.isfinite(weights) & (weights >= 0)) and weights.sum() > 0):
         raise InputError("The candidate orders need finite prior weights, none negative and not all zero.")
-    return {order: weight / weights.sum() for order, weight in zip(orders, weights, strict=True) if weight > 0}
+    return {
+        order: weight / weights.sum() for order, weight in zip(orders, weights, strict=True) if weight > 0
+    }
 
 
 @dataclass
@@ -94,7 +99,9 @@ def probabilities(candidates: list[Candidate]) -> Any:
     return np.exp(logs - np.logaddexp.reduce(logs))
 
 
-def average_orders(target: Target, orders: dict[Order, float], request: Request, rng: np.random.Generator) -> Average:
+def average_orders(
+    target: Target, orders: dict[Order, float], request: Request, rng: np.random.Generator
+) -> Average:
     prior, workers = target.prior, request.workers
     # A user's own term would be compiled once for each candidate, and seldom has a known integral.
     weighable = all(prior.is_proper(*order) for order in orders) and prior.term is None
@@ -121,7 +128,9 @@ def average_orders(target: Target, orders: dict[Order, float], request: Request,
 
     def draw(candidate: Candidate, weight: float) -> None:
         own = share_of(request, weight)
-        sample = sample_order(candidate.target, own, candidate.rng, search.modes(*candidate.order), candidate.proposal)
+        sample = sample_order(
+            candidate.target, own, candidate.rng, search.modes(*candidate.order), candidate.proposal
+        )
         if candidate.target.size and candidate.method != "bridge":
             candidate.evidence, candidate.method = by_bridge(sample, candidate.rng), "bridge"
         if not weighable:
@@ -160,7 +169,10 @@ def due_for_sampling(candidates: list[Candidate], request: Request) -> list[tupl
         (candidates[index], float(shares[index]))
         for index in ranked
         if index in wanted
-        and ((sample := candidates[index].sample) is None or sample.sigma.size < min(total, shares[index] * total + 1))
+        and (
+            (sample := candidates[index].sample) is None
+            or sample.sigma.size < min(total, shares[index] * total + 1)
+        )
     ]
 
 

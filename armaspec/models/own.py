@@ -43,11 +43,18 @@ def add_coefficients(
         return pt.zeros(0), pt.zeros(0)
     form = form_array(prior, p, q, 2 if n is None else whole(n, "n", 2))
     if n is None and (form[0] > -1).any():
-        raise InputError(f"The {prior.name} posterior is improper for q ≥ 2 unless bounded. Give the series' length n.")
-    x, settings = pm.Flat(f"{prefix}arma_free", shape=p + q, initval=np.linspace(0.1, 0.3, p + q)), pt.as_tensor(settings_array(prior, p, q))
+        raise InputError(
+            f"The {prior.name} posterior is improper for q ≥ 2 unless bounded. Give the series' length n."
+        )
+    x, settings = (
+        pm.Flat(f"{prefix}arma_free", shape=p + q, initval=np.linspace(0.1, 0.3, p + q)),
+        pt.as_tensor(settings_array(prior, p, q)),
+    )
     if p and q and prior.form(p, q).wall > 0:
         settings = settings[BRIDGE].set(pm.Data(f"{prefix}{BRIDGE_NAME}", np.float64(0)))
-    pm.Potential(f"{prefix}arma_prior", log_prior_of(x, settings, form, (prior.term, p, q) if prior.term else None))
+    pm.Potential(
+        f"{prefix}arma_prior", log_prior_of(x, settings, form, (prior.term, p, q) if prior.term else None)
+    )
     ar, ma = coefficients_of(x, pt.as_tensor(form), p, q)
     return pm.Deterministic(f"{prefix}ar", ar) if p else ar, pm.Deterministic(f"{prefix}ma", ma) if q else ma
 
@@ -59,7 +66,12 @@ def log_wall(posterior: Any, bridge: str) -> Array:
 
 
 def sample(
-    model: Any = None, draws: int = 1000, chains: int = 4, cores: int | None = None, seed: Seed = None, progressbar: bool = True
+    model: Any = None,
+    draws: int = 1000,
+    chains: int = 4,
+    cores: int | None = None,
+    seed: Seed = None,
+    progressbar: bool = True,
 ) -> xr.DataTree:
     """Like ``pm.sample``, but over a bridge across the wall where AR and MA roots cancel.
 
@@ -74,16 +86,24 @@ def sample(
 
     def run(widths: dict[str, float], length: int, accept: float) -> Any:
         return nutpie.sample(
-            compiled.with_data(**widths), draws=length, tune=500, chains=chains, cores=cores, target_accept=accept,
-            seed=int(rng.integers(2**63)), progress_bar=progressbar, save_warmup=False,
-        )  # fmt: skip
+            compiled.with_data(**widths),
+            draws=length,
+            tune=500,
+            chains=chains,
+            cores=cores,
+            target_accept=accept,
+            seed=int(rng.integers(2**63)),
+            progress_bar=progressbar,
+            save_warmup=False,
+        )
 
     widths = {name: PILOT_WIDTH for name in model.named_vars if name.endswith(BRIDGE_NAME)}
-    trace = run(widths, 300, 0.9) if widths else None
+    trace: Any = run(widths, 300, 0.9) if widths else None
     for thinning, accept in EFFORTS:
-        picks, length = [None], thinning * draws
+        picks: list[Array | None] = [None]
+        length = thinning * draws
         for name in widths:
-            rough = log_wall(trace["posterior"], name)  # type: ignore[index]
+            rough = log_wall(trace["posterior"], name)
             widths[name] = WIDTH * float(np.exp(np.median(rough))) / len(widths)
             length = run_length(rough, widths[name], length)
         while any(pick is None for pick in picks):
@@ -94,15 +114,24 @@ def sample(
             picks, length = [kept_draws(chance, draws, rng) for chance in log_chance], 2 * length
         kept = xr.DataArray(np.array(picks), dims=("chain", "draw"))
         groups = {
-            group: trace[group].to_dataset().drop_vars("draw").isel(draw=kept).assign_coords(draw=np.arange(draws))  # type: ignore[index]
+            group: trace[group]
+            .to_dataset()
+            .drop_vars("draw")
+            .isel(draw=kept)
+            .assign_coords(draw=np.arange(draws))
             for group in ("posterior", "sample_stats")
         }
-        judged = [groups["posterior"][variable.name].values.reshape(chains, draws, -1) for variable in model.free_RVs]
+        judged = [
+            groups["posterior"][variable.name].values.reshape(chains, draws, -1)
+            for variable in model.free_RVs
+        ]
         convergence = assess(np.concatenate(judged, axis=-1), groups["sample_stats"]["diverging"].values)
         if convergence.converged:
             break
     else:
-        message = f"Not converged, even at the highest effort: {convergence}. Try a lower order or more draws."
+        message = (
+            f"Not converged, even at the highest effort: {convergence}. Try a lower order or more draws."
+        )
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     observed = pm.backends.arviz.find_observations(model)
     return xr.DataTree.from_dict(groups | {"observed_data": observed_data(model, observed)})

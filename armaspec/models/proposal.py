@@ -105,5 +105,3 @@ def capped(log_weights: Array) -> Array:
     cap = max(np.partition(log_weights, rank)[rank], log_weights.max() - 50)
     weights = np.exp(np.minimum(log_weights - cap, 0))
     return weights * weights.sum() / (weights @ weights)
-
-

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from armaspec.models.bridge import WIDTH, kept_draws, run_length
-from armaspec.models.convergence import Convergence, assess
+from armaspec.models.convergence import UNSETTLED_SHARE, Convergence, assess
 from armaspec.models.jumps import jump_chains
 from armaspec.models.modes import Mode, find_modes
 from armaspec.models.nuts import Workers, run_chains
@@ -41,11 +41,15 @@ ROUGH_DRAWS, ROUNDS, UNSETTLED_AIM = 200, 4, 0.02
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Unweighted draws; the first two axes are chain and draw. ``beta`` includes the mean."""
+    """Unweighted draws; the first two axes are chain and draw. ``beta`` includes the mean.
+
+    ``variance`` is E[σ² | coefficients], which averages with less noise than the draws of σ² do.
+    """
 
     target: Target
     x: Array
     sigma: Array
+    variance: Array
     beta: Array
     statistics: dict[str, Array]
     convergence: Convergence
@@ -74,7 +78,9 @@ def sample_order(
     """A posterior with one mode tries plain NUTS first. The others, and its failures, climb the ladder."""
     shape = (request.chains, request.draws)
     if target.size == 0:
-        return completed(target, np.zeros((*shape, 0)), {"diverging": np.zeros(shape, bool)}, None, request, rng)
+        return completed(
+            target, np.zeros((*shape, 0)), {"diverging": np.zeros(shape, bool)}, None, request, rng
+        )
     modes = modes or find_modes(target, rng)
     sample = None
     if len(modes) == 1:
@@ -105,7 +111,8 @@ def sample_order(
             request.workers.tell(advance=1)
             if sample.convergence.mixed and jumps.unsettled < UNSETTLED_AIM * request.slack:
                 break
-        if sample and sample.convergence.converged:
+        # More NUTS cannot find the weight of modes that it does not pass between.
+        if sample and (sample.convergence.converged or jumps.unsettled > UNSETTLED_SHARE * request.slack):
             break
     return cast(Sample, sample)
 
@@ -141,9 +148,13 @@ def exact_nuts(
     settings = {name: getattr(effort, name) for name in ("tune", "target_accept", "maxdepth")}
     request.workers.tell(description="Sampling with more effort" if effort in LADDER[1:] else "Sampling")
     while True:
-        chains = run_chains(target.with_(bridge=width), starts, basis, length, rng, request.workers, **settings)
+        chains = run_chains(
+            target.with_(bridge=width), starts, basis, length, rng, request.workers, **settings
+        )
         picks = [
-            kept_draws(target.evaluate(x).logp - stats["lp"] if width else np.zeros(length), request.draws, rng)
+            kept_draws(
+                target.evaluate(x).logp - stats["lp"] if width else np.zeros(length), request.draws, rng
+            )
             for x, stats in chains
         ]
         if all(pick is not None for pick in picks):
@@ -184,5 +195,8 @@ def completed(
     judged.append(slopes[:, target.data.d :][:, :1].reshape(*shape, -1))
     convergence = assess(np.concatenate(judged, axis=-1), statistics["diverging"], request.slack, unsettled)
     sigma, beta = target.data.original_scale(sigma, slopes)
+    variance = pivots[:, -1].reshape(shape) / (target.data.dof - 2) / target.data.transform[-1, -1] ** 2
     statistics = statistics | {"lp": logp.reshape(shape)}
-    return Sample(target, x, sigma.reshape(shape), beta.reshape(*shape, -1), statistics, convergence, proposal)
+    return Sample(
+        target, x, sigma.reshape(shape), variance, beta.reshape(*shape, -1), statistics, convergence, proposal
+    )

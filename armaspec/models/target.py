@@ -98,7 +98,9 @@ class Target:
         logp, gradient, factor = np.empty(count), np.empty((count, self.size)), np.empty((count, side, side))
         table = self.table.copy()
         table[SETTINGS] = settings.ctypes.data
-        evaluate(self.function.address, table, np.array(points, dtype=float, order="C"), gradient, logp, factor)
+        evaluate(
+            self.function.address, table, np.array(points, dtype=float, order="C"), gradient, logp, factor
+        )
         return logp, gradient, factor
 
     def pacf(self, x: Array) -> Array:

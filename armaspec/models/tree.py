@@ -44,9 +44,13 @@ def flatten(sample: Sample, with_log_prior: bool) -> dict[str, Array]:
     return rows | {name: values.ravel() for name, values in sample.statistics.items()}
 
 
-def mix(parts: list[dict[str, Array]], weights: Array, total: int, rng: np.random.Generator) -> dict[str, Array]:
+def mix(
+    parts: list[dict[str, Array]], weights: Array, total: int, rng: np.random.Generator
+) -> dict[str, Array]:
     """Interleave the orders' draws at random, each in its own sequence. A coefficient that one lacks is 0."""
-    owners = np.searchsorted(np.cumsum(weights / weights.sum())[:-1], (np.arange(total) + rng.random()) / total)
+    owners = np.searchsorted(
+        np.cumsum(weights / weights.sum())[:-1], (np.arange(total) + rng.random()) / total
+    )
     owners, mixed = rng.permutation(owners), {}
     present = {index: parts[index] for index in np.unique(owners)}
     for name in dict.fromkeys(name for part in present.values() for name in part):
@@ -56,7 +60,7 @@ def mix(parts: list[dict[str, Array]], weights: Array, total: int, rng: np.rando
         for index, values in holders.items():
             slots = np.flatnonzero(owners == index)
             picked = values[np.linspace(0, len(values) - 1, len(slots)).round().astype(int)]
-            mixed[name][(slots, *(slice(size) for size in values.shape[1:]))] = picked
+            mixed[name].reshape(total, -1)[slots, : picked[0].size] = picked.reshape(len(slots), -1)
     return mixed
 
 
@@ -90,7 +94,11 @@ def build_tree(
     mean = beta[..., 0] if has_mean else beta[..., :0]
     groups = {
         "posterior": group(
-            ar=(ar, "ar_lag"), ma=(ma, "ma_lag"), sigma=(sigma,), mean=(mean,), beta=(beta[..., has_mean:], "regressor")
+            ar=(ar, "ar_lag"),
+            ma=(ma, "ma_lag"),
+            sigma=(sigma,),
+            mean=(mean,),
+            beta=(beta[..., has_mean:], "regressor"),
         ),
         "sample_stats": group(**{name: (values,) for name, values in rest.items()}),
         "partial_autocorrelations": group(ar=(ar_pacf, "ar_lag"), ma=(ma_pacf, "ma_lag")),
@@ -98,7 +106,9 @@ def build_tree(
     }
     if observations.exog_names:
         columns = {"column": np.array(observations.exog_names, dtype=object)}
-        groups["constant_data"] = xr.Dataset({"exog": (("time", "column"), observations.exog)}, time | columns)
+        groups["constant_data"] = xr.Dataset(
+            {"exog": (("time", "column"), observations.exog)}, time | columns
+        )
     if orders is not None:
         groups["orders"] = xr.Dataset({name: ("candidate", orders[name].to_numpy()) for name in orders})
     attributes = {

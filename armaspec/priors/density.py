@@ -1,6 +1,5 @@
 """Priors by name, and their values."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from armaspec.errors import InputError

@@ -28,7 +28,9 @@ def rule(edges: Array) -> tuple[Array, Array]:
     return (edges[:-1, None] + widths * NODES).ravel(), (widths * WEIGHTS).ravel() / np.pi
 
 
-def average(function: Callable[[Array], Array], edges: Array, tolerance: float, most_panels: int = 2000) -> float:
+def average(
+    function: Callable[[Array], Array], edges: Array, tolerance: float, most_panels: int = 2000
+) -> float:
     """The mean of a function over [0, π], halving the panels that still disagree with their halves."""
 
     def integrals(lefts: Array, widths: Array) -> Array:

@@ -35,7 +35,9 @@ class Structure:
             return cls(d, trend)
         period = positive(period, "period")
         if period < 2:
-            raise InputError(f"period counts samples (12 for months in a year), so it is at least 2, not {period:g}.")
+            raise InputError(
+                f"period counts samples (12 for months in a year), so it is at least 2, not {period:g}."
+            )
         most = min(int(period // 2), MOST_HARMONICS)
         count = min(most, DEFAULT_HARMONICS) if harmonics is None else whole(harmonics, "harmonics", 1, most)
         return cls(d, trend, period, count)
@@ -52,7 +54,7 @@ class Structure:
         return ["mean"] * (self.trend != "n") + list(exog_names) + own
 
     def fill(self, rows: Array, exog: Array, n: int, start: int = 0, differenced: bool = False) -> Array:
-        """Write the regressors at times from ``start`` on, one in each row. The trend is centred on n points."""
+        """Write each regressor in a row, for times from ``start`` on. The trend is centred on n points."""
         targets, d = iter(rows), self.d if differenced else 0
 
         def times() -> Array:
@@ -165,7 +167,8 @@ def orthonormalise(columns: Array, sizes: Array, count: int, names: list[str], d
             raise InputError(f"The series is fitted exactly by its {causes}: what is left is constant.")
         if a < len(names) and size <= COLLINEAR:
             raise InputError(
-                f"The regressor {names[a]!r} is collinear with those before it ({', '.join(names[:a]) or 'none'}) "
+                f"The regressor {names[a]!r} is collinear with those before it "
+                f"({', '.join(names[:a]) or 'none'}) "
                 f"or is zero{' after differencing' if d else ''} where the series is observed. Drop it."
             )
         row *= 1 / size

@@ -12,7 +12,7 @@ from armaspec.approximate import approximate_spectrum
 from armaspec.diagnostics.expansion import expanded_spectrum
 from armaspec.errors import InputError
 from armaspec.experiments import expansion
-from armaspec.experiments.posterior import OMEGA, Sample, posterior_grid
+from armaspec.experiments.posterior import OMEGA, Simulated, posterior_grid
 from armaspec.priors import Custom, Jeffreys
 from armaspec.process import Process
 from armaspec.tasks import Runner
@@ -65,7 +65,7 @@ def test_the_whole_first_order_term_is_right(prior, log_prior, trend):
 
 def test_grid_posterior_is_the_dense_one():
     process, n = Process([0.6], sigma=2.0), 200
-    sample, grid = Sample(process, n, 3), posterior_grid(process, n, Jeffreys())
+    sample, grid = Simulated(process, n, 3), posterior_grid(process, n, Jeffreys())
     y = process.simulate(n, 3)
     exact = ar1_posterior_mean(y, np.zeros((0, n)), lambda ar: -np.log1p(-ar * ar) / 2, OMEGA / (2 * np.pi))
     np.testing.assert_allclose(2 * sample.mean_spectrum(grid, *sample.posterior(grid)), exact, rtol=1e-8)
@@ -73,7 +73,7 @@ def test_grid_posterior_is_the_dense_one():
 
 def test_mle_is_the_dense_maximum():
     process = Process([0.6], [0.3], 2.0)
-    mle, y = Sample(process, 80, 3).mle, process.simulate(80, 3)
+    mle, y = Simulated(process, 80, 3).mle, process.simulate(80, 3)
     slope = dense.gradient(lambda point: dense.loglik(point[:1], point[1:2], y, point[2]), mle)
     assert linalg.norm(slope) < 1e-5
 

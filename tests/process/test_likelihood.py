@@ -1,19 +1,19 @@
 import json
 
+import dense
 import numpy as np
 import pytest
+from dense import from_roots
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.tsa.arima.model import ARIMA
 
-import dense
 from armaspec import InputError, Process
 from armaspec.process.arma import NO_MATRIX, NO_VECTOR
 from armaspec.process.kernels.complete import complete_likelihood
 from armaspec.process.kernels.kalman import kalman_likelihood
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import step_up, to_coefficients, to_pacf
-from dense import from_roots
 
 HARD = {
     "white": ([], []),

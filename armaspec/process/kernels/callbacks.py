@@ -23,7 +23,9 @@ def as_pointer(typing_context: Any, address: Any) -> Any:
 
 
 @intrinsic
-def call_address(typing_context: Any, address: Any, size: Any, x: Any, slope: Any, value: Any, data: Any) -> Any:
+def call_address(
+    typing_context: Any, address: Any, size: Any, x: Any, slope: Any, value: Any, data: Any
+) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
         function = builder.inttoptr(arguments[0], ir.FunctionType(word, [word] * 5).as_pointer())
@@ -34,7 +36,9 @@ def call_address(typing_context: Any, address: Any, size: Any, x: Any, slope: An
 
 @inner
 def density_at(address: int, table: Array, x: Array, slope: Array, value: Array) -> float:
-    status = call_address(address, len(x), x.ctypes.data, slope.ctypes.data, value.ctypes.data, table.ctypes.data)
+    status = call_address(
+        address, len(x), x.ctypes.data, slope.ctypes.data, value.ctypes.data, table.ctypes.data
+    )
     return value[0] if status == 0 else -np.inf
 
 

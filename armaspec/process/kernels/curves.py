@@ -29,7 +29,7 @@ def look(roots: Array, p: int, omega: float) -> tuple[float, float, float]:
 
 @kernel
 def highest_peaks(roots: Array, p: int, low: float, high: float, omegas: Array, heights: Array) -> None:
-    """Each draw's highest local maximum inside the band. ``heights`` starts at 0, and stays so without one."""
+    """Each draw's highest local maximum inside the band. Without one, ``heights`` stays 0."""
     low, high = max(low, MARGIN), min(high, np.pi - MARGIN)
     for draw in range(len(roots)):
         own, omega = roots[draw], low
@@ -41,18 +41,24 @@ def highest_peaks(roots: Array, p: int, low: float, high: float, omegas: Array, 
             if rising and slope < 0:
                 for _ in range(32):
                     height, middle_slope, _ = look(own, p, (left + right) / 2)
-                    left, right = ((left + right) / 2, right) if middle_slope > 0 else (left, (left + right) / 2)
+                    left, right = (
+                        ((left + right) / 2, right) if middle_slope > 0 else (left, (left + right) / 2)
+                    )
                 if height > heights[draw]:
                     omegas[draw], heights[draw] = left, height
 
 
 @kernel
-def band_integrals(roots: Array, p: int, low: float, high: float, nodes: Array, weights: Array, out: Array) -> None:
+def band_integrals(
+    roots: Array, p: int, low: float, high: float, nodes: Array, weights: Array, out: Array
+) -> None:
     """Add ∫|θ/φ|² over the band to ``out``, with a Gauss-Legendre rule for [0, 1] on each step."""
     for draw in range(len(roots)):
         own, omega = roots[draw], low
         while omega < high:
             right = min(high, omega + 0.5 * look(own[:p], p, omega)[2], omega + 4 / (len(own) - p + 1))
             for i in range(len(nodes)):
-                out[draw] += weights[i] * (right - omega) * look(own, p, omega + nodes[i] * (right - omega))[0]
+                out[draw] += (
+                    weights[i] * (right - omega) * look(own, p, omega + nodes[i] * (right - omega))[0]
+                )
             omega = right

@@ -102,4 +102,6 @@ def kalman_marginal(
 
 
 PRIOR = Linked(log_prior, (1, 1, 2, 1))
-COMPLETE, KALMAN = (Linked(marginal, (1, 1, 2, 2, 2, 1, 2)) for marginal in (complete_marginal, kalman_marginal))
+COMPLETE, KALMAN = (
+    Linked(marginal, (1, 1, 2, 2, 2, 1, 2)) for marginal in (complete_marginal, kalman_marginal)
+)

@@ -28,7 +28,9 @@ class Linked:
             kind = convention.get_function_type(types.float64, self.arguments)
             function = cgutils.get_or_insert_function(builder.module, kind, self.symbol)
             arrays = cgutils.unpack_tuple(builder, values[0])
-            status, result = convention.call_function(builder, function, types.float64, self.arguments, arrays)
+            status, result = convention.call_function(
+                builder, function, types.float64, self.arguments, arrays
+            )
             with cgutils.if_unlikely(builder, status.is_error):
                 convention.return_status_propagate(builder, status)
             return result

@@ -38,7 +38,9 @@ def step_down_pullback(table: Array, pacf_bar: Array, out: Array) -> None:
 
 
 @kernel
-def series_loglik(phi: Array, theta: Array, y: Array, phi_bar: Array, theta_bar: Array, y_bar: Array) -> float:
+def series_loglik(
+    phi: Array, theta: Array, y: Array, phi_bar: Array, theta_bar: Array, y_bar: Array
+) -> float:
     """``phi`` is ar, ``theta`` is −ma and ``y`` has one row. Outside the stable region the value is −inf."""
     p, q = len(phi), len(theta)
     tables, nothing = np.zeros((2, p + q + 1, p + q + 1)), np.zeros((0, 0))

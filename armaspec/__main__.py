@@ -1,0 +1,3 @@
+from armaspec.cli import main
+
+main(prog_name="armaspec")

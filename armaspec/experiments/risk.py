@@ -1,0 +1,184 @@
+"""Theorem 1 of Tanaka and Komaki: n² × (Jeffreys' risk − a prior's risk), against its limit.
+
+Two devices remove most of the noise. Every prior sees the same series and the same NUTS draws, reweighted.
+And the score at the truth, whose mean is exactly zero, serves as a control variate.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from armaspec.diagnostics.loss import pointwise_loss, process_curve
+from armaspec.diagnostics.style import COLOURS, new_figure
+from armaspec.errors import InputError
+from armaspec.experiments.base import Experiment
+from armaspec.experiments.studies import MARKERS, checked_process, process_label, replicated, sample_sizes
+from armaspec.fitting import blas_threads
+from armaspec.models.nuts import Workers
+from armaspec.models.sampling import Request, sample_order
+from armaspec.models.target import Target
+from armaspec.priors import Jeffreys, Prior, as_prior, risk_gain
+from armaspec.priors.density import log_density_at
+from armaspec.process import Process
+from armaspec.process.arma import NO_MATRIX, NO_VECTOR, unit_density
+from armaspec.process.kernels.complete import complete_likelihood
+from armaspec.process.polynomials import to_coefficients
+from armaspec.process.quadrature import graded_edges, rule
+from armaspec.series.regression import Standardised
+from armaspec.tasks import Runner
+from armaspec.types import Array
+from armaspec.validation import whole
+
+DRAWS = 2000
+CASES = [
+    (Process([0.6]), ["superharmonic"]),
+    (Process([0.5, -0.3]), ["superharmonic", "tanaka"]),
+    (Process([0.5, -0.3, 0.2]), ["superharmonic", "tanaka"]),
+    (Process(ma=[0.5, 0.3]), ["superharmonic"]),
+    (Process([0.6], [0.3]), ["superharmonic"]),
+    (Process([0.9, -0.5], [0.4]), ["superharmonic"]),
+]
+
+
+def weighted_means(log_weights: Array, densities: Array) -> Array:
+    """One spectrum for each row of log weights; ``densities`` has axes (frequency, point)."""
+    weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+    return weights @ densities.T / weights.sum(axis=1, keepdims=True)
+
+
+def score_at(process: Process, y: Array) -> Array:
+    """For the partial autocorrelations and log σ."""
+    slopes, squares = np.zeros(len(process.pacf)), np.zeros((1, 1))
+    columns = y[None] / process.sigma
+    complete_likelihood(process.pacf, len(process.ar), columns, NO_MATRIX, 0.0, slopes, squares, NO_VECTOR)
+    return np.r_[slopes, squares[0, 0] - len(y)]
+
+
+def risk_replications(process: Process, priors: list[Prior], draws: int, n: int, seeds: list[Any]) -> Array:
+    """For each seed: Jeffreys' loss, each prior's loss, and the score."""
+    curve, p, q, rows = process_curve(process), len(process.ar), len(process.ma), []
+    omega, weights = rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
+    truth = curve.density(omega)
+    with blas_threads().limit(limits=1, user_api="blas"):
+        for rng in map(np.random.default_rng, seeds):
+            y = process.simulate(n, rng)
+            target = Target.of(Standardised(y[None], np.eye(1), 0, n), Jeffreys(), p, q)
+            sample = sample_order(target, Request(draws, 1, Workers(), 2.0), rng)
+            pacf, base = sample.pacf[0], Jeffreys().form(p, q)
+            ratios = np.array([np.zeros(draws), *(log_density_at(prior, pacf, p, base) for prior in priors)])
+            densities = unit_density(*to_coefficients(pacf, p), omega) * (2 * sample.variance[0])
+            rows.append(
+                np.r_[
+                    pointwise_loss(truth, weighted_means(ratios, densities)) @ weights, score_at(process, y)
+                ]
+            )
+    return np.array(rows)
+
+
+def controlled_mean(values: Array, controls: Array) -> tuple[Array, Array]:
+    """The intercepts of each column of values on controls of mean zero, with robust standard errors."""
+    design = np.column_stack([np.ones(len(values)), controls])
+    solver = np.linalg.pinv(design)
+    leverage = np.vecdot(design, solver.T)[:, None]
+    residuals = (values - design @ (solver @ values)) / (1 - leverage)
+    return solver[0] @ values, np.sqrt(solver[0] ** 2 @ residuals**2)
+
+
+def gains(
+    process: Process,
+    sizes: list[int],
+    priors: Sequence[str | Prior],
+    replications: int,
+    seed: int,
+    runner: Runner | None,
+    draws: int,
+) -> xr.Dataset:
+    chosen, size = [as_prior(prior) for prior in priors], len(process.pacf)
+    if size == 0:
+        raise InputError("White noise has no coefficients for a prior to act on. Give ar or ma.")
+    predicted = [risk_gain(prior, process.ar, process.ma) for prior in chosen]
+    arguments, replications = (
+        (process, chosen, whole(draws, "draws", 100)),
+        whole(replications, "replications", size + 5),
+    )
+    results = []
+    for n, rows in zip(
+        sizes, replicated(risk_replications, arguments, sizes, replications, seed, runner, 10), strict=True
+    ):
+        losses, scores = np.split(rows, [1 + len(chosen)], axis=1)
+        results.append(controlled_mean(n**2 * (losses[:, :1] - losses[:, 1:]), scores / np.sqrt(n)))
+    gain, error = np.array(results).swapaxes(0, 1)
+    columns = {"gain": gain, "gain_se": error, "predicted": np.tile(predicted, (len(sizes), 1))}
+    labels = {"n": sizes, "prior": [prior.name for prior in chosen]}
+    return xr.Dataset({name: (("n", "prior"), values) for name, values in columns.items()}, labels)
+
+
+def risk_difference(
+    process: Process,
+    n: ArrayLike = 800,
+    prior: str | Prior = "superharmonic",
+    replications: int = 1000,
+    seed: int = 1,
+    *,
+    client: Any = None,
+    runner: Runner | None = None,
+    draws: int = DRAWS,
+) -> xr.Dataset:
+    """gain, gain_se and predicted: each n² × (Jeffreys' risk − the prior's risk), for a known zero mean.
+
+    Several ``n`` give a dimension. Replications run on all cores, on a Dask ``client``, or by ``runner``.
+    """
+    sizes = sample_sizes(n, len(checked_process(process).pacf) + 5)
+    result = gains(process, sizes, [prior], replications, seed, runner or Runner(client=client), draws).isel(
+        prior=0
+    )
+    return result.isel(n=0) if np.ndim(n) == 0 else result
+
+
+def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    sizes, replications = ([200, 800, 2000, 3200], 400) if full else ([200, 2000], 20)
+    tables = [
+        gains(process, sizes, priors, replications, seed, runner, DRAWS).to_dataframe().reset_index()
+        for process, priors in CASES
+    ]
+    labels = [process_label(process) for process, _ in CASES]
+    return (
+        pd.concat(tables, keys=labels, names=["process", "row"]).reset_index("process").reset_index(drop=True)
+    )
+
+
+def draw(table: pd.DataFrame) -> Any:
+    figure, axes = new_figure(2, 3, (10.5, 6), sharex=True)
+    for ax, (process, rows) in zip(axes.flat, table.groupby("process", sort=False), strict=True):
+        for index, (prior, own) in enumerate(rows.groupby("prior", sort=False)):
+            ax.errorbar(
+                own.n,
+                own.gain,
+                own.gain_se,
+                color=COLOURS[index],
+                marker=MARKERS[index],
+                linestyle="",
+                capsize=3,
+                label=prior,
+            )
+            ax.axhline(
+                own.predicted.iloc[0], color=COLOURS[index], linestyle="--", linewidth=1, label="its limit"
+            )
+        ax.set_title(process, loc="left", fontsize=10)
+        ax.set_xscale("log")
+        ax.set_ylim(bottom=min(0, ax.get_ylim()[0]))
+        ax.set_xticks(rows.n.unique(), map(str, rows.n.unique()))
+        ax.minorticks_off()
+    axes[0, 1].legend(frameon=False, fontsize="small", ncols=2)
+    figure.supxlabel("n", fontsize="medium")
+    figure.supylabel("n² × (Jeffreys' risk − the prior's risk), ± 1 standard error", fontsize="medium")
+    return figure
+
+
+EXPERIMENT = Experiment(
+    "n² × the gain in KL risk over Jeffreys' prior, against the theorem's limit.", run, draw
+)

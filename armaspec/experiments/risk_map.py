@@ -1,0 +1,136 @@
+"""Finite-sample risk over the AR(2) triangle and the ARMA(1,1) square, where asymptotics say little.
+
+With two coefficients each posterior mean is a sum over a grid, which is free of sampling noise.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from armaspec.diagnostics.loss import divergence, pointwise_loss, process_curve
+from armaspec.diagnostics.style import new_figure
+from armaspec.experiments.base import Experiment
+from armaspec.experiments.differences import product_grid
+from armaspec.experiments.posterior import Simulated
+from armaspec.experiments.risk import weighted_means
+from armaspec.experiments.studies import replicated
+from armaspec.models.modes import climbed
+from armaspec.models.orders import accepts
+from armaspec.priors.density import NAMED
+from armaspec.process import Process
+from armaspec.process.arma import unit_density
+from armaspec.process.polynomials import to_coefficients
+from armaspec.process.quadrature import graded_edges, rule
+from armaspec.tasks import Runner
+from armaspec.types import Array
+
+SIDE = 64
+SIZES = [30, 100]
+MODELS = {"AR(2)": 2, "ARMA(1,1)": 1}
+PLUG_IN = "ML plug-in"
+OMEGA, WEIGHTS = rule(graded_edges(np.array([0.995, -0.995]), 40))
+
+
+@cache
+def grid_of(p: int) -> tuple[Array, Array, dict[str, Array]]:
+    """Points evenly spaced in arccos r, their densities at σ² = ½, and each prior's log weights."""
+    angles = [np.pi * (np.arange(side) + 0.5) / side for side in (SIDE, SIDE + 1)]
+    pacf = np.cos(product_grid(*angles))
+    cell = np.log1p(-(pacf**2)).sum(axis=1) / 2
+    priors = {name: prior for name, prior in NAMED.items() if accepts(prior, (p, 2 - p))}
+    with np.errstate(divide="ignore"):
+        log_weights = {name: prior.form(p, 2 - p).log_density(pacf) + cell for name, prior in priors.items()}
+    return pacf, unit_density(*to_coefficients(pacf, p), OMEGA), log_weights
+
+
+def map_losses(process: Process, n: int, seeds: list[Any]) -> Array:
+    """For each seed, each prior's loss and then the plug-in's."""
+    p, curve, rows = len(process.ar), process_curve(process), []
+    pacf, densities, log_weights = grid_of(p)
+    truth, priors = curve.density(OMEGA), np.array(list(log_weights.values()))
+    for seed in seeds:
+        series = Simulated(process, n, seed)
+        logp, squares = series.marginal(pacf)
+        means = weighted_means(logp + priors, densities * (2 * squares / (n - 2)))
+        best = series.target.pacf(climbed(series.target, np.arctanh(pacf[logp.argmax()])[None])[0])
+        sigma = np.sqrt(series.marginal(best)[1][0] / n)
+        plug_in = Process(*to_coefficients(best[0], p), sigma)
+        rows.append(np.r_[pointwise_loss(truth, means) @ WEIGHTS, divergence(curve, process_curve(plug_in))])
+    return np.array(rows)
+
+
+def risks_at(process: Process, replications: int, seed: int, runner: Runner) -> list[dict[str, Any]]:
+    """Ratios to Jeffreys' risk and to the default's have paired standard errors."""
+    names, rows = [*grid_of(len(process.ar))[2], PLUG_IN], []
+    for n, losses in zip(
+        SIZES, replicated(map_losses, (process,), SIZES, replications, seed, runner, 25), strict=True
+    ):
+        by_name = dict(zip(names, losses.T, strict=True))
+        for name, own in by_name.items():
+            row = {
+                "n": n,
+                "estimator": name,
+                "risk": own.mean(),
+                "risk_se": own.std() / np.sqrt(replications),
+            }
+            row |= {"median_loss": np.median(own), "asymptotic_risk": 3 / (2 * n)}
+            for label, other in [
+                ("to_jeffreys", by_name["jeffreys"]),
+                ("to_default", by_name["superharmonic"]),
+            ]:
+                ratio = own.mean() / other.mean()
+                row |= {
+                    label: ratio,
+                    f"{label}_se": np.std(own - ratio * other) / other.mean() / np.sqrt(replications),
+                }
+            rows.append(row)
+    return rows
+
+
+def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    levels, rows = np.array([-0.9, -0.55, -0.2, 0.2, 0.55, 0.9] if full else [-0.8, 0.0, 0.8]), []
+    for model, p in MODELS.items():
+        for pacf in product_grid(levels, levels):
+            process = Process(*to_coefficients(pacf, p))
+            first, second = np.r_[process.ar, process.ma]
+            place = {"model": model, "first": first, "second": second}
+            rows += [place | row for row in risks_at(process, 200 if full else 25, seed, runner)]
+    return pd.DataFrame(rows)
+
+
+def draw(table: pd.DataFrame) -> Any:
+    from matplotlib.colors import LogNorm
+
+    names = ["superharmonic", "tanaka", "reference", "uniform", PLUG_IN]
+    figure, axes = new_figure(4, len(names), (12, 9), sharex="row", sharey="row")
+    for row, ((model, n), panel) in zip(axes, table.groupby(["model", "n"], sort=False), strict=True):
+        beaten = panel.assign(beaten=panel.to_default + 2 * panel.to_default_se < 1)
+        for ax, name in zip(row, names, strict=True):
+            own = beaten[beaten.estimator == name]
+            if own.empty:
+                ax.set_axis_off()
+                continue
+            outline = (
+                ([-2, 2, 0, -2], [-1, -1, 1, -1])
+                if model == "AR(2)"
+                else ([-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1])
+            )
+            ax.plot(*outline, color="0.6", linewidth=0.8)
+            colours = {"c": own.to_jeffreys, "cmap": "RdBu_r", "norm": LogNorm(0.5, 2)}
+            dots = ax.scatter(own["first"], own["second"], s=75, edgecolors="0.5", linewidths=0.4, **colours)
+            ax.plot(own["first"][own.beaten], own["second"][own.beaten], "k+", markersize=5)
+            ax.set_title(f"{name}\n{model}, n = {n}", loc="left", fontsize=9)
+            ax.grid(False)
+            ax.set_xlabel("ar₁")
+        row[0].set_ylabel("ar₂" if model == "AR(2)" else "ma₁")
+    bar = figure.colorbar(dots, ax=axes, shrink=0.5, extend="both", ticks=[0.5, 0.7, 1, 1.4, 2], format="%g")
+    bar.minorticks_off()
+    bar.set_label("Risk ÷ Jeffreys' risk.  + beats the default by two standard errors")
+    return figure
+
+
+EXPERIMENT = Experiment(
+    "The risk of each prior and of the ML plug-in over AR(2) and ARMA(1,1), at small n.", run, draw
+)

@@ -1,0 +1,169 @@
+import arviz as az
+import dense
+import numpy as np
+import pytensor.tensor as pt
+import pytest
+from fits import B, awkward, draw_of, quiet_fit, sunspots
+from scipy import special, stats
+
+import armaspec
+from armaspec import InputError, Process, priors
+from armaspec.diagnostics import predictive
+from armaspec.diagnostics.checks import failed
+from armaspec.process import conditional
+
+
+def last_given_the_rest(ar, ma, d, u):
+    """Dense: the mean and standard deviation at σ = 1 of the last point, given the other observed ones."""
+    seen = np.r_[np.isfinite(u[:-1]), True]
+    row = dense.precision(ar, ma, d, seen)[-1]
+    return -row[:-1] @ u[seen][:-1] / row[-1], row[-1] ** -0.5
+
+
+@pytest.mark.parametrize("d", [0, 1, 2])
+def test_terms_match_the_dense_conditional_normal(d):
+    fit = awkward(d)
+    (ar, ma, sigma, mean), y = draw_of(fit, 1, 7), fit.idata.observed_data.y.values
+    u, seen = y - mean, np.isfinite(y)
+    precision = dense.precision(ar, ma, d, seen) / sigma**2
+    spread = np.diag(precision) ** -0.5
+    expected = stats.norm.logpdf(precision @ u[seen] * spread**2, scale=spread)
+    np.testing.assert_allclose(fit.predictive(leave_one_out=True).log_likelihood.y[1, 7], expected, atol=1e-6)
+    laws = [(u[t], *last_given_the_rest(ar, ma, d, u[: t + 1])) for t in np.flatnonzero(seen)[d:]]
+    expected = [stats.norm.logpdf(value, centre, sigma * scale) for value, centre, scale in laws]
+    np.testing.assert_allclose(fit.predictive().log_likelihood.y[1, 7], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("d", [0, 1, 2])
+def test_forecasts_match_the_dense_mixture(d):
+    fit, rain = awkward(d), np.array([0.5, -1.0, 2.0])
+    few = armaspec.Fit(fit.idata.isel(draw=slice(3), missing_dims="ignore"))
+    y, laws = fit.idata.observed_data.y.values, []
+    for chain, draw in np.ndindex(4, 3):
+        ar, ma, sigma, mean = draw_of(few, chain, draw)
+        centre, scale = last_given_the_rest(ar, ma, d, np.r_[y - mean, [np.nan] * 3])
+        slope = float(few.idata.posterior.beta[chain, draw, 0])
+        laws.append(
+            (centre + mean[0] + slope * (rain[2] - float(fit.idata.constant_data.exog[0, 0])), sigma * scale)
+        )
+    result, (centres, scales) = few.forecast(3, {"rain": rain}), np.transpose(laws)
+    assert result["mean"][2] == pytest.approx(centres.mean())
+    assert stats.norm.cdf(float(result.upper[2]), centres, scales).mean() == pytest.approx(0.95, abs=1e-6)
+    assert str(result.time.values[0])[:7] == "2005-11"
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_a_long_history_is_cut_without_changing_the_forecast(gaps, monkeypatch):
+    y = np.cumsum(B.simulate(3000, 1) + 0.5)
+    y[[2990, 2500] if gaps else []] = np.nan
+    fit = quiet_fit(y, (2, 1, 1), trend="ct", period=7, draws=25)
+    cut = fit.forecast(5)
+    monkeypatch.setattr("armaspec.diagnostics.forecasts.SHORT", 10**6)
+    np.testing.assert_allclose(cut.to_array(), fit.forecast(5).to_array(), rtol=1e-8)
+
+
+@pytest.mark.parametrize("d", [0, 1, 2])
+def test_gaps_are_filled_from_their_joint_conditional(d):
+    rng, u = np.random.default_rng(1), np.cumsum(B.simulate(20, 2))
+    gaps = np.isin(np.arange(20), [0, 2, 9, 10, 19])
+    precision = dense.precision(B.ar, B.ma, d, np.ones(20, bool))
+    covariance = np.linalg.inv(precision[np.ix_(gaps, gaps)])
+    mean = -covariance @ precision[np.ix_(gaps, ~gaps)] @ u[~gaps]
+    draws = np.array(
+        [conditional.fill_gaps(B.pacf, 2, d, np.where(gaps, np.nan, u), rng) for _ in range(4000)]
+    )
+    np.testing.assert_allclose(draws[0, ~gaps], u[~gaps], atol=1e-8)
+    white = np.linalg.solve(np.linalg.cholesky(covariance), (draws[:, gaps] - mean).T)
+    np.testing.assert_allclose(white.mean(axis=1), 0, atol=0.06)
+    np.testing.assert_allclose(np.cov(white), np.eye(5), atol=0.09)
+
+
+def test_leave_one_out_matches_refitting():
+    y = B.simulate(50, 4)
+    scores = az.loo(quiet_fit(y, (2, 0, 0)).predictive(leave_one_out=True), pointwise=True).elpd_i.values
+    for t in (0, 17, 49):
+        refit, terms = quiet_fit(np.where(np.arange(50) == t, np.nan, y), (2, 0, 0), draws=500), []
+        imputed = refit.impute().draws.values.ravel()
+        assert stats.norm.logpdf(y[t], imputed.mean(), imputed.std()) == pytest.approx(scores[t], abs=0.2)
+        for chain, draw in np.ndindex(4, 60):
+            ar, ma, sigma, mean = draw_of(refit, chain, 8 * draw)
+            process = Process(ar, ma, sigma)
+            terms.append(process.loglik(y - mean) - process.loglik(refit.idata.observed_data.y.values - mean))
+        assert special.logsumexp(terms) - np.log(240) == pytest.approx(scores[t], abs=0.05)
+
+
+def test_power_scaling_matches_changing_the_priors_power():
+    y = Process([0.8]).simulate(20, 1)
+    tree = quiet_fit(y, (1, 0, 0), "reference", draws=8000).predictive()
+    weights = np.exp(-0.5 * (tree.log_prior.joint + np.log(tree.posterior.sigma)).values.ravel())
+    halved = priors.Custom(log_density=lambda ar, ma: -pt.log1p(-(ar[0] ** 2)) / 4)
+    refit, ar = (
+        quiet_fit(y, (1, 0, 0), halved, draws=8000).idata.posterior.ar.mean(),
+        tree.posterior.ar.values.ravel(),
+    )
+    assert abs(ar.mean() - refit) > 0.015
+    assert np.average(ar, weights=weights) == pytest.approx(refit, abs=0.007)
+
+
+def test_replicates_are_fresh_and_leave_one_out_draws_are_not():
+    fit = sunspots((2, 0, 1))
+    y = fit.idata.observed_data.y.values
+    fresh, local = (fit.predictive(loo).posterior_predictive.y.values[0, :200] for loo in (False, True))
+    assert abs(np.mean([np.corrcoef(row, y)[0, 1] for row in fresh])) < 0.05
+    assert np.mean([np.corrcoef(row[1:], row[:-1])[0, 1] for row in fresh]) == pytest.approx(0.82, abs=0.03)
+    assert np.corrcoef(local.mean(axis=0), y)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("which", ["differenced", "averaged"])
+def test_arviz_works_unmodified(which):
+    y = B.simulate(120, 3)
+    fit, rival = (
+        (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), quiet_fit(y, (1, 0, 0)))
+    )
+    tree, held_out = fit.predictive(), fit.predictive(leave_one_out=True)
+    assert az.summary(fit.idata).loc["sigma", "r_hat"] is not None
+    assert len(az.psense_summary(tree, var_names=["sigma"])) == 1
+    assert np.isfinite(az.loo(held_out).elpd)
+    if rival is not fit:
+        assert az.compare({"fit": held_out, "rival": rival.predictive(True)}).index[0] == "fit"
+    for plot, argument in [(az.plot_ppc_dist, tree), (az.plot_ppc_tstat, tree), (az.plot_loo_pit, held_out)]:
+        assert plot(argument).viz["figure"].item().axes
+    for plot in (az.plot_trace, az.plot_pair):
+        assert plot(fit.idata, var_names=["sigma", "ar"], coords={"ar_lag": [1]}).viz["figure"].item().axes
+
+
+def test_checks_fire_on_wrong_models():
+    assert {"whiteness", "flatness", "autocorrelation"} <= set(
+        failed(sunspots((1, 0, 0)).checks(), "spectrum")
+    )
+    heavy = quiet_fit(np.random.default_rng(1).standard_t(3, 400), (1, 0, 0)).checks()
+    assert "kurtosis" in failed(heavy, "normality")
+    assert not failed(heavy, "spectrum")
+    line = np.sin(2 * np.arange(400)) / 2 + Process().simulate(400, 1)
+    assert "periodogram" in failed(quiet_fit(line, (1, 0, 0)).checks(), "spectrum")
+
+
+def test_checks_stay_quiet_on_right_models():
+    fits = [quiet_fit(B.simulate(200, seed), (2, 0, 1), draws=200) for seed in range(12)] + [
+        awkward(d) for d in range(3)
+    ]
+    values = np.array([fit.checks().p_value for fit in fits])
+    assert (values < 0.01).any(axis=1).sum() <= 1
+    assert 0.35 < values.mean() < 0.7
+
+
+def test_prior_predictive_needs_a_proper_prior():
+    tree = sunspots((2, 0, 0)).prior_predictive(2000)
+    # Flat on the triangle with corners (±2, −1) and (0, 1).
+    np.testing.assert_allclose(tree.prior.ar.mean(("chain", "draw")), [0, -1 / 3], atol=0.06)
+    assert tree.prior_predictive.y.shape == (1, 2000, 309)
+    with pytest.raises(InputError, match="improper"):
+        quiet_fit(B.simulate(50, 1), (2, 0, 0), "jeffreys").prior_predictive()
+
+
+def test_long_series_are_thinned_and_say_so(monkeypatch):
+    monkeypatch.setattr(predictive, "MOST_VALUES", 20_000)
+    tree = sunspots((2, 0, 0)).predictive()
+    assert tree.log_likelihood.y.shape == (4, 25, 200)
+    assert tree.posterior.sigma.shape == (4, 25)
+    assert tree.attrs["thinning"] == "Thinned to 100 of 4,000 draws and the last 200 of 309 points."

@@ -1,0 +1,199 @@
+import json
+
+import arviz as az
+import dense
+import numpy as np
+import pytensor.tensor as pt
+import pytest
+import xarray as xr
+from fits import B, quadrature, quiet_fit
+
+import armaspec
+from armaspec import Process, priors
+from armaspec.models import compiled, sampling
+from armaspec.models.jumps import Jumps
+from armaspec.models.marginal import marginal_model
+from armaspec.models.target import Target
+from armaspec.process.polynomials import to_coefficients
+from armaspec.series import as_observations
+from armaspec.series.regression import Structure, standardise
+
+REFERENCE = json.loads((dense.SHARED / "posteriors.json").read_text()) if dense.SHARED.exists() else {}
+
+
+def assert_good(draws):
+    assert az.rhat(draws).to_stacked_array("all", []).max() <= 1.01
+    assert az.ess(draws).to_stacked_array("all", []).min() >= 1000
+
+
+def assert_means(draws, expected, slack):
+    for name, values in expected.items():
+        error = az.mcse(draws[[name]])[name].values
+        assert np.all(np.abs(draws[name].mean(("chain", "draw")).values - values) < 4 * error + slack), name
+
+
+@dense.needs_reference_data
+@pytest.mark.parametrize(
+    "case", REFERENCE.get("cases", []), ids=lambda c: f"{c['data']}{c['order']}{c['prior']}"
+)
+def test_reference_posteriors(case):
+    fit = quiet_fit(
+        dense.reference_series(case["data"]), case["order"], case["prior"], case["trend"], draws=4000
+    )
+    draws = fit.idata.posterior.to_dataset()
+    draws = draws.assign(
+        log_sigma=np.log(draws.sigma), log_density=np.log(fit.spectrum_draws(REFERENCE["freq"]))
+    )
+    assert_good(draws)
+    names = [name for name in ("ar", "ma", "log_sigma", "log_density") if name in draws]
+    assert_means(draws, {name: case[name] for name in names}, 2 * case["grid_error"])
+
+
+@pytest.mark.parametrize(
+    ("y", "order"),
+    [
+        (armaspec.read_series("sunspots"), (3, 0, 3)),
+        (armaspec.read_series("sunspots"), (9, 0, 0)),
+        (Process([0.985]).simulate(200, 1), (1, 0, 0)),
+        (B.simulate(14, 1), (2, 0, 1)),
+        (Process().simulate(60, 1), (2, 0, 2)),
+    ],
+    ids=["sunspots33", "sunspots9", "near unit root", "14 points", "white noise22"],
+)
+def test_hard_cases_converge(y, order):
+    assert_good(quiet_fit(y, order, draws=4000).idata.posterior.to_dataset())
+
+
+@pytest.mark.parametrize(("p", "q", "side"), [(1, 1, 150), (2, 1, 36), (1, 2, 36)])
+def test_overfitted_orders_match_quadrature(p, q, side):
+    y = Process([0.3]).simulate(24, 5)
+    expected = quadrature(y, p, q, side)[1]
+    draws = quiet_fit(y, (p, 0, q), draws=4000).idata.posterior.to_dataset()
+    assert_means(draws, {"ar": expected[:p], "ma": expected[p:]}, 0.003)
+
+
+def test_white_noise_has_the_textbook_posterior():
+    y = 5 + Process().simulate(12, 1)
+    draws = quiet_fit(y, (0, 0, 0), draws=4000).idata.posterior.to_dataset()
+    assert set(draws) == {"sigma", "mean"}
+    draws = draws.assign(precision=draws.sigma**-2, square=(draws["mean"] - y.mean()) ** 2)
+    variance = y.var(ddof=1)
+    assert_means(draws, {"mean": y.mean(), "precision": 1 / variance, "square": variance / 12 * 11 / 9}, 0)
+
+
+def test_regression_coefficients_follow_generalised_least_squares():
+    rng, n = np.random.default_rng(1), 60
+    exog = np.c_[rng.normal(size=n) + 5, np.sqrt(np.arange(n))]
+    y = exog @ [2, -1] + Process([0.6]).simulate(n, rng)
+    point = (
+        quiet_fit(y, (1, 0, 0), exog=exog, draws=250)
+        .idata.posterior.to_dataset()
+        .stack(all=["chain", "draw"])
+    )
+    design, scores = np.c_[np.ones(n), exog], []
+    for ar, sigma, beta in zip(
+        point.ar.values.T, point.sigma.values, np.c_[point["mean"], point.beta.T], strict=True
+    ):
+        weighted = design.T @ np.linalg.inv(ar ** np.abs(np.subtract.outer(range(n), range(n))) / (1 - ar**2))
+        information = weighted @ design
+        scores.append(
+            np.linalg.cholesky(information).T @ (beta - np.linalg.solve(information, weighted @ y)) / sigma
+        )
+    np.testing.assert_allclose(np.mean(scores, axis=0), 0, atol=0.13)
+    np.testing.assert_allclose(np.cov(np.transpose(scores)), np.eye(3), atol=0.18)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("name", ["jeffreys", "superharmonic:0.5", "reference", "uniform"])
+def test_the_compiled_density_is_likelihood_times_prior(name, gaps):
+    y, rng = B.simulate(50, 1), np.random.default_rng(2)
+    y[[5, 30] if gaps else []] = np.nan
+    target = Target.of(standardise(as_observations(y), Structure()), priors.as_prior(name), 3, 2)
+    points = rng.normal(size=(4, 5)) / 2
+
+    def coefficients(x):
+        return np.concatenate(to_coefficients(target.pacf(x), 3))
+
+    def expected(x):
+        ar, ma = np.split(coefficients(x), [3])
+        jacobian = np.linalg.slogdet(dense.gradient(coefficients, x))[1]
+        return dense.marginal(ar, ma, 0, np.ones((1, 50)), y) + priors.log_density(name, ar, ma) + jacobian
+
+    assert np.ptp(target.evaluate(points).logp - [expected(x) for x in points]) < 1e-6
+    bridged = target.with_(bridge=0.1)
+    numeric = dense.gradient(lambda x: bridged.evaluate(x[None]).logp[0], points[0])
+    np.testing.assert_allclose(bridged.gradient(points)[0], numeric, atol=1e-5)
+
+
+def test_pymc_itself_gives_the_density_that_is_sampled():
+    target = Target.of(
+        standardise(as_observations(B.simulate(400, 1)), Structure()), priors.Superharmonic(), 2, 1
+    )
+    model = marginal_model(target.settings, target.form, target.data.columns, target.lags, False, None)
+    x = np.array([0.5, -0.4, -0.3])
+    assert model.compile_logp(mode="FAST_COMPILE")({"x": x}) == pytest.approx(
+        target.evaluate(x[None]).logp[0]
+    )
+
+
+@pytest.mark.parametrize("order", [(1, 0, 1), (2, 0, 0), "auto"])
+def test_draws_depend_on_the_seed_and_not_on_the_cores(order):
+    y = Process().simulate(60, 1)
+    one, two = (quiet_fit(y, order, draws=150, chains=3, cores=cores).idata for cores in (1, 2))
+    xr.testing.assert_identical(one, two)
+    assert one.posterior.sigma.shape == (3, 150)
+    assert not np.array_equal(
+        one.posterior.sigma, quiet_fit(y, order, draws=150, chains=3, seed=2).idata.posterior.sigma
+    )
+
+
+def test_a_recorded_seed_repeats_an_unseeded_fit():
+    first = quiet_fit(B.simulate(80, 1), (1, 0, 0), seed=None)
+    xr.testing.assert_identical(
+        first.idata, quiet_fit(B.simulate(80, 1), (1, 0, 0), seed=first.settings["seed"]).idata
+    )
+
+
+def test_no_order_or_prior_compiles_again():
+    quiet_fit(B.simulate(80, 1), (1, 0, 0))
+    before = compiled.compiled_logp.cache_info().misses
+    quiet_fit(B.simulate(200, 2), (2, 0, 1), "jeffreys", trend="ct")
+    assert compiled.compiled_logp.cache_info().misses == before
+
+
+def test_jeffreys_is_bounded_on_the_ma_side_and_says_so():
+    fit = quiet_fit(Process(ma=[0.0, 0.95]).simulate(40, 1), (0, 0, 2), "jeffreys")
+    assert fit.settings["convergence"][0]["ma_bound"] == pytest.approx(1 / 40)
+    assert 0.97 < fit.idata.posterior.ma.sel(ma_lag=2).max() <= 1 - 1 / 40
+    assert "bound" in fit.summary()
+
+
+def test_custom_priors_match_the_built_in_ones_that_they_spell_out():
+    y = Process([0.5, -0.3]).simulate(25, 1)
+    for name, custom in [
+        ("tanaka", priors.Custom(log_h=lambda ar, ma: pt.log1p(ar[1]))),
+        ("uniform", priors.Custom(log_density=lambda ar, ma: -pt.log1p(-ar[1]))),
+    ]:
+        data = standardise(as_observations(y), Structure())
+        points = np.random.default_rng(1).normal(size=(5, 2))
+        own, known = (Target.of(data, prior, 2, 0) for prior in (custom, priors.as_prior(name)))
+        assert np.ptp(own.evaluate(points).logp - known.evaluate(points).logp) < 1e-9
+        np.testing.assert_allclose(own.gradient(points), known.gradient(points), atol=1e-9)
+    draws = quiet_fit(y, (2, 0, 0), custom).idata.posterior.to_dataset()
+    assert_means(
+        draws,
+        {"ar": quiet_fit(y, (2, 0, 0), name, draws=20_000).idata.posterior.ar.mean(("chain", "draw")).values},
+        0,
+    )
+
+
+def test_giving_up_says_what_to_change(monkeypatch):
+    crippled = sampling.Effort(10, 1, 0.999, 1, 1.0, (0,))
+    for name, value in [
+        ("LADDER", [crippled]),
+        ("jump_chains", lambda t, p, x, *_: Jumps(x, False, 0.0, p.mixture)),
+    ]:
+        monkeypatch.setattr(sampling, name, value)
+    with pytest.warns(armaspec.ConvergenceWarning, match="lower the order"):
+        fit = quiet_fit(Process().simulate(100, 1), (2, 0, 2))
+    assert not fit.converged

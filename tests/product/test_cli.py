@@ -1,0 +1,108 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+from fits import B, quiet_fit
+
+import armaspec
+from armaspec.cli import main
+from armaspec.cli.commands import EXPERIMENT_NAMES
+
+MONTHS = pd.date_range("1990-01-01", periods=96, freq="MS", name="month")
+TABLE = pd.DataFrame({"=1+1": 50 + B.simulate(96, 1), "<b>x": 50 + B.simulate(96, 2)}, MONTHS)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("flow.csv")
+
+
+def run(line, code=0, **options):
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False, **options)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def test_the_main_job(tmp_path):
+    result = run("fit sunspots --order 3,0,3 --out results/ --seed 1 --forecast 2")
+    assert "years" in result.stdout
+    assert "100%" in result.stderr
+    names = {"spectrum.csv", "spectrum.png", "report.html", "summary.txt", "fit.nc", "forecast.csv"}
+    assert {file.name for file in (tmp_path / "results").iterdir()} == names
+    table = pd.read_csv("results/spectrum.csv", index_col="freq")
+    np.testing.assert_allclose(table.density, armaspec.load("results/fit.nc").spectrum().density)
+    assert 10 < 1 / table.density.idxmax() < 11.5
+
+
+def test_json_from_standard_input_matches_the_library():
+    line = "fit - --column =1+1 --exog <b>x --log --order 1,1,0 --prior Jeffreys --seed 1 --json"
+    printed = json.loads(run(line, input=TABLE.to_csv(sep=";", decimal=",")).stdout)
+    fit = quiet_fit(np.log(TABLE["=1+1"]), (1, 1, 0), "jeffreys", exog=TABLE["<b>x"])
+    np.testing.assert_allclose(printed["spectrum"]["density"], fit.spectrum().density, rtol=1e-6)
+    assert printed["frequency_unit"] == "cycles per year"
+    assert "beta[<b>x]" in printed["parameters"]
+
+
+def test_auto_is_the_default():
+    assert "average over ARMA orders" in run("fit nile --out out --draws 200 --seed 1").stdout
+    assert pd.read_csv("out/orders.csv").probability.sum() == pytest.approx(1)
+
+
+def test_compare_priors_orders_series_and_saved_fits():
+    printed = run("compare nile --order 2,0,0 --priors jeffreys,superharmonic,tanaka --seed 1 --json").stdout
+    assert 0 < json.loads(printed)["kl"]["jeffreys"]["tanaka"] < 0.01
+    quiet_fit(armaspec.read_series("nile"), (1, 0, 0)).save("old.nc")
+    assert "old.nc" in run("compare nile old.nc --order 2,0,0 --order 0,0,1 --seed 1").stdout
+    run("compare flow.csv --columns =1+1,<b>x --order 2,0,0 --out out --seed 1")
+    assert pd.read_csv("out/kl.csv").columns.tolist() == ["fit", "'=1+1", "<b>x"]
+    assert pd.read_csv("out/comparison.csv").fit[0] == pd.read_csv("out/spectra.csv").fit[0] == "'=1+1"
+
+
+@pytest.mark.filterwarnings("always::armaspec.FitFailedWarning")
+def test_wide_and_long_tables_give_the_same_spectra():
+    table = TABLE.assign(dead=1.0)
+    table.to_csv("wide.csv")
+    table.melt(var_name="station", ignore_index=False).to_csv("long.csv")
+    for name, flags in [("wide", ""), ("long", "--by station")]:
+        result = run(f"fit-many {name}.csv {flags} --order 2,0,0 --seed 1 --cores 1 --out {name}")
+        assert "'dead': The series is constant" in result.stderr
+    xr.testing.assert_equal(*(xr.load_dataset(f"{name}/spectra.nc") for name in ("wide", "long")))
+    assert pd.read_csv("wide/series.csv").series.tolist() == ["'=1+1", "<b>x", "dead"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit absent.csv", "absent.csv"),
+        ("fit flow.csv", "--column"),
+        ("fit nile --order 2,1", "--order"),
+        ("fit nile --prior flat", "Unknown prior"),
+        ("fit nile --out flow.csv/results", "Cannot write"),
+        ("compare nile", "only one fit"),
+        ("fit-many flow.csv --prior flat --out out", "Unknown prior"),
+        ("experiment nothing", "risk-map"),
+    ],
+)
+def test_errors_exit_with_2_and_name_the_cause(line, cause):
+    assert cause in run(line, code=2).stderr
+
+
+def test_an_experiment_writes_a_table_and_a_figure(tmp_path):
+    assert tuple(armaspec.experiments.EXPERIMENTS) == EXPERIMENT_NAMES
+    run("experiment risk-map --cores 1")
+    table = pd.read_csv("results/risk-map.csv").query(
+        "n == 100 and model == 'AR(2)' and estimator == 'superharmonic'"
+    )
+    assert (table.risk / table.asymptotic_risk).median() == pytest.approx(1, abs=0.3)
+    assert (tmp_path / "results/risk-map.png").stat().st_size > 10_000
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, armaspec.cli; print({'numba', 'pandas', 'pymc'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -1,0 +1,130 @@
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+from distributed import Client
+from fits import B
+
+import armaspec
+from armaspec import Process, experiments, many
+from armaspec.cli import main
+
+FRAME = pd.DataFrame({f"station {k}": B.simulate(80, k) for k in range(4)})
+OPTIONS = {"order": (2, 0, 0), "draws": 100, "seed": 1, "progressbar": False}
+
+
+def assert_same(first, second):
+    assert list(first) == list(second)
+    for name in first:
+        xr.testing.assert_identical(first[name].idata.posterior, second[name].idata.posterior)
+
+
+def test_one_bad_series_is_named_and_the_rest_stack():
+    with pytest.warns(armaspec.FitFailedWarning, match="'dead': The series is constant"):
+        fits = armaspec.fit_many(FRAME.assign(dead=1.0), cores=2, **OPTIONS)
+    assert list(fits.failures) == ["dead"]
+    assert_same(fits, armaspec.fit_many(FRAME, cores=1, **OPTIONS))
+    spectra = fits.spectra([0.1, 0.2])
+    assert spectra.density.dims == ("series", "freq")
+    np.testing.assert_array_equal(
+        spectra.density.sel(series="station 2"), fits["station 2"].spectrum([0.1, 0.2]).density
+    )
+
+
+def test_a_rerun_resumes_but_never_reuses_other_data_or_settings(tmp_path, monkeypatch):
+    fitted, real = [], many.fit_one
+    monkeypatch.setattr(many, "fit_one", lambda y, *rest: fitted.append(y.name) or real(y, *rest))
+
+    def refitted(frame, **changes):
+        fitted.clear()
+        assert len(armaspec.fit_many(frame, out=tmp_path, cores=1, **OPTIONS | changes)) == frame.shape[1]
+        return len(fitted)
+
+    assert refitted(FRAME.iloc[:, :3]) == 3
+    assert refitted(FRAME) == 1
+    assert refitted(FRAME, prior="superharmonic", chains=4) == 0
+    assert refitted(FRAME.assign(**{"station 0": FRAME["station 0"] + 1e-9})) == 1
+    for change in [
+        {"prior": "jeffreys"},
+        {"seed": 2},
+        {"fs": 2.0},
+        {"exog": np.arange(80.0)},
+        {"exog": np.arange(80.0) ** 2},
+    ]:
+        assert refitted(FRAME.iloc[:, :1], **change) == 1
+    assert [refitted(FRAME.iloc[:, :1], seed=None) for _ in range(2)] == [1, 0]
+
+
+def test_names_cannot_leave_the_folder(tmp_path):
+    fits = armaspec.fit_many(
+        {"../a": FRAME.iloc[:, 0], "..\\a": FRAME.iloc[:, 0]}, out=tmp_path / "out", cores=1, **OPTIONS
+    )
+    assert [file.parent for file in set(fits.files.values())] == [tmp_path / "out"] * 2
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two worker processes, on loopback."""
+    file = tmp_path / "scheduler.json"
+    common = [
+        "--scheduler-file",
+        str(file),
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    commands = [["scheduler", "--port", "0"]] + [
+        ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", str(tmp_path)]
+    ] * 2
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *command, *common], stderr=subprocess.DEVNULL)
+        for command in commands
+    ]
+    try:
+        with Client(scheduler_file=str(file), timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client, processes[1]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_draws_and_survives_a_killed_worker(cluster, tmp_path):
+    client, worker = cluster
+    frame, out = pd.DataFrame({f"s{k}": B.simulate(80, k) for k in range(40)}), tmp_path / "out"
+    done_at_kill = []
+
+    def kill_mid_run():
+        deadline = time.monotonic() + 200
+        while len(list(out.glob("*.nc"))) < 5 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        worker.kill()
+        done_at_kill.append(len(list(out.glob("*.nc"))))
+
+    killer = threading.Thread(target=kill_mid_run)
+    killer.start()
+    fits = armaspec.fit_many(frame, client=client, out=out, **OPTIONS)
+    killer.join()
+    assert 5 <= done_at_kill[0] < 40
+    assert_same(fits, armaspec.fit_many(frame, cores=1, **OPTIONS))
+
+    runners = [experiments.Runner(1, where, progressbar=False) for where in (client, None)]
+    xr.testing.assert_identical(
+        *(experiments.risk_difference(Process([0.5]), 100, replications=10, runner=r) for r in runners)
+    )
+
+    FRAME.to_csv(tmp_path / "wide.csv", index=False)
+    arguments = ["fit-many", str(tmp_path / "wide.csv"), "--order", "1,0,0", "--out", str(tmp_path / "cli")]
+    assert (
+        "4 converged"
+        in CliRunner().invoke(main, [*arguments, "--scheduler", client.scheduler.address]).stdout
+    )
