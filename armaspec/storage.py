@@ -1,6 +1,7 @@
 """Saved fits: the tree of `models.tree` as one netCDF file."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import xarray as xr
@@ -17,7 +18,10 @@ def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
 
 
 def to_bytes(tree: xr.DataTree) -> bytes:
-    return bytes(tree.to_netcdf(engine="h5netcdf"))
+    """By way of a file: on a Dask worker, xarray cannot lock a target in memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_tree(tree, file := Path(folder) / "fit.nc")
+        return file.read_bytes()
 
 
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:

@@ -76,8 +76,8 @@ def spectrum(
 def checks(posterior: Posterior, table: xr.Dataset) -> Any:
     figure, axes = new_figure(2, 2, (9.5, 6.8))
     panels = [
-        ("periodogram", "Periodogram", ["periodogram"], None, density_label(posterior.axis)),
-        ("acf", "Autocorrelations", ["autocorrelation"], "Lag", "Autocorrelation"),
+        ("periodogram", "Power by frequency", ["periodogram"], None, density_label(posterior.axis)),
+        ("acf", "Correlation by lag", ["autocorrelation"], "Lag", "Autocorrelation"),
         ("innovation_acf", "Whiteness of innovations", ["whiteness", "flatness"], "Lag", "Autocorrelation"),
         ("quantiles", "Normality of innovations", ["skewness", "kurtosis"], "Normal quantile", "Innovation"),
     ]

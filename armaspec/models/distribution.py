@@ -2,16 +2,19 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import Continuous
 from pymc.distributions.shape_utils import get_support_shape_1d, rv_size_is_none
+from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
 from pytensor.tensor.random.op import RandomVariable
 
 from armaspec.errors import InputError
 from armaspec.models.ops import SeriesLoglik
-from armaspec.process import Process
+from armaspec.process.kernels.cache import KERNEL_DIGEST
+from armaspec.process.kernels.observed import series_draw
 from armaspec.types import Array
 
 
@@ -27,8 +30,18 @@ class ARMARV(RandomVariable):
         ar, ma, mu = (np.broadcast_to(value, (*batch, value.shape[-1])) for value in (ar, ma, mu))
         sigma, draws = np.broadcast_to(sigma, batch), mu.astype(float)
         for at in np.ndindex(*batch):
-            draws[at] += Process(ar[at], ma[at], float(sigma[at])).simulate(mu.shape[-1], rng)
+            noise = rng.standard_normal(ma.shape[-1] + mu.shape[-1])
+            draws[at] += sigma[at] * series_draw(ar[at].copy(), -ma[at], noise)
         return draws
+
+
+@numba_core_rv_funcify.register(ARMARV)
+def compile_draw(op: ARMARV, node: Any) -> tuple[Any, int]:
+    @numba.njit
+    def draw(rng: Any, ar: Array, ma: Array, sigma: float, mu: Array) -> Array:
+        return mu + sigma * series_draw(ar.copy(), -ma, rng.standard_normal(len(ma) + len(mu)))
+
+    return draw, int(KERNEL_DIGEST, 16)
 
 
 class ARMA(Continuous):

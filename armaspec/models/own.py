@@ -15,6 +15,7 @@ from armaspec.models.marginal import coefficients_of, log_prior_of
 from armaspec.models.orders import checked_order
 from armaspec.models.target import form_array, settings_array
 from armaspec.priors import Prior, as_prior
+from armaspec.priors.draws import draw_pacf
 from armaspec.process.kernels.density import BRIDGE
 from armaspec.process.kernels.resultants import log_resultants
 from armaspec.types import Array, Seed
@@ -46,14 +47,23 @@ def add_coefficients(
         raise InputError(
             f"The {prior.name} posterior is improper for q ≥ 2 unless bounded. Give the series' length n."
         )
-    x, settings = (
-        pm.Flat(f"{prefix}arma_free", shape=p + q, initval=np.linspace(0.1, 0.3, p + q)),
-        pt.as_tensor(settings_array(prior, p, q)),
-    )
+    settings, own = pt.as_tensor(settings_array(prior, p, q)), (prior.term, p, q) if prior.term else None
     if p and q and prior.form(p, q).wall > 0:
         settings = settings[BRIDGE].set(pm.Data(f"{prefix}{BRIDGE_NAME}", np.float64(0)))
-    pm.Potential(
-        f"{prefix}arma_prior", log_prior_of(x, settings, form, (prior.term, p, q) if prior.term else None)
+
+    def draw(*parameters: Any, rng: Any, size: Any) -> Array:
+        shape = tuple(size or ())
+        return np.arctanh(draw_pacf(prior, p, q, int(np.prod(shape)), rng)).reshape(*shape, p + q)
+
+    x = pm.CustomDist(
+        f"{prefix}arma_free",
+        settings,
+        # Away from the wall, which passes through zero.
+        np.linspace(0.1, 0.3, p + q),
+        logp=lambda value, settings, start: log_prior_of(value, settings, form, own),
+        random=draw,
+        support_point=lambda rv, size, settings, start: start,
+        signature="(s),(k)->(k)",
     )
     ar, ma = coefficients_of(x, pt.as_tensor(form), p, q)
     return pm.Deterministic(f"{prefix}ar", ar) if p else ar, pm.Deterministic(f"{prefix}ma", ma) if q else ma
@@ -133,12 +143,18 @@ def sample(
             f"Not converged, even at the highest effort: {convergence}. Try a lower order or more draws."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    observed = pm.backends.arviz.find_observations(model)
-    return xr.DataTree.from_dict(groups | {"observed_data": observed_data(model, observed)})
+    return xr.DataTree.from_dict(groups | data_groups(model))
 
 
-def observed_data(model: Any, observed: dict[str, Array]) -> xr.Dataset:
+def data_groups(model: Any) -> dict[str, xr.Dataset]:
     from arviz_base import dict_to_dataset
 
-    coords, dims = pm.backends.arviz.coords_and_dims_for_inferencedata(model)
-    return dict_to_dataset(observed, coords=coords, dims=dims, sample_dims=[])
+    converter = pm.backends.arviz
+    coords, dims = converter.coords_and_dims_for_inferencedata(model)
+    found = {
+        "observed_data": converter.find_observations(model),
+        "constant_data": converter.find_constants(model),
+    }
+    return {
+        name: dict_to_dataset(data, coords=coords, dims=dims, sample_dims=[]) for name, data in found.items()
+    }

@@ -50,6 +50,10 @@ def around(modes: list[Mode]) -> Mixture:
     return Mixture(shares / shares.sum(), np.array([m.x for m in modes]), np.array([m.basis for m in modes]))
 
 
+def batch_for(draws: int) -> int:
+    return int(np.clip(draws, 800, 3000))
+
+
 def weigh(target: Target, mixture: Mixture, x: Array) -> Array:
     return target.evaluate(x).logp - mixture.log_density(x)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from armaspec.models.bridge import WIDTH, kept_draws, run_length
 from armaspec.models.convergence import UNSETTLED_SHARE, Convergence, assess
-from armaspec.models.jumps import jump_chains
+from armaspec.models.jumps import passes
 from armaspec.models.modes import Mode, find_modes
 from armaspec.models.nuts import Workers, run_chains
-from armaspec.models.proposal import Proposal, adapt, around
+from armaspec.models.proposal import Proposal, adapt, around, batch_for
 from armaspec.models.target import Target
 from armaspec.process.polynomials import to_coefficients
 from armaspec.types import Array
@@ -30,7 +30,7 @@ class Effort(NamedTuple):
 # For one mode: if it is close to normal, and if not.
 QUICK, CAREFUL = Effort(150, 1, 0.8, 8), Effort(200, 1, 0.92, 8)
 LADDER = [
-    Effort(200, 1, 0.92, 5, 1.0, (10, 20, 40, 80)),
+    Effort(200, 1, 0.92, 5, 1.0, (10, 20, 40, 80, 160)),
     Effort(400, 1, 0.98, 6, 1.5, (20, 80)),
     Effort(600, 3, 0.995, 8, 2.0, (40, 160)),
 ]
@@ -94,25 +94,26 @@ def sample_order(
         clean = statistics["diverging"].mean() <= PLAIN_DIVERGENT_SHARE * request.slack
         if clean and sample.convergence.converged and far_from_wall(sample):
             return sample
-    batch = int(np.clip(request.draws * request.chains, 800, 3000))
-    proposal = proposal or adapt(target, around(modes), ROUNDS, batch, rng)
+    proposal = proposal or adapt(
+        target, around(modes), ROUNDS, batch_for(request.draws * request.chains), rng
+    )
     for effort in LADDER:
         if not (effort is LADDER[0] and sample and sample.convergence.smooth):
-            rough = proposal.resample(ROUGH_DRAWS + 20 * target.size, rng)
+            rough = (
+                proposal.resample(ROUGH_DRAWS + 20 * target.size, rng)
+                if effort is LADDER[0]
+                else rng.permutation(x.reshape(-1, target.size))
+            )
             x, statistics = exact_nuts(target, rough, spread_of(rough, modes[0]), effort, request, rng)
         request.workers.tell(description="Jumping between modes", completed=0, total=len(effort.passes))
-        mixture = proposal.mixture
-        for sweeps in effort.passes:
-            proposal = adapt(target, mixture, ROUNDS, batch, rng, x.reshape(-1, target.size))
-            jumps = jump_chains(target, proposal, x, sweeps, request.workers, rng)
-            x, mixture = jumps.x, jumps.mixture
-            statistics = statistics | {"jumped": jumps.moved | statistics.get("jumped", False)}
-            sample = completed(target, x, statistics, proposal, request, rng, jumps.unsettled)
+        for done in passes(target, proposal.mixture, x, effort.passes, request.workers, rng):
+            x, proposal, statistics = done.x, done.proposal, statistics | {"jumped": done.moved}
+            sample = completed(target, x, statistics, proposal, request, rng, done.unsettled)
             request.workers.tell(advance=1)
-            if sample.convergence.mixed and jumps.unsettled < UNSETTLED_AIM * request.slack:
+            if sample.convergence.mixed and done.unsettled < UNSETTLED_AIM * request.slack:
                 break
         # More NUTS cannot find the weight of modes that it does not pass between.
-        if sample and (sample.convergence.converged or jumps.unsettled > UNSETTLED_SHARE * request.slack):
+        if sample and (sample.convergence.converged or done.unsettled > UNSETTLED_SHARE * request.slack):
             break
     return cast(Sample, sample)
 

@@ -52,7 +52,7 @@ def smooth(pacf: Array, p: int, d: int, series: Array) -> Smoothed:
     q = len(pacf) - p
     out, factor = np.zeros((3, q + len(series))), np.zeros((d + 1, d + 1))
     kalman_likelihood(pacf, p, d, with_start(series, d), 0.0, NO_VECTOR, factor, out)
-    return Smoothed(-out[0, q:], out[0, q:] ** 2 - 2 * out[1, q:], -out[2], -factor[-1, :d])
+    return Smoothed(-out[0, q:], out[0, q:] ** 2 - 2 * out[1, q:], out[2], -factor[-1, :d])
 
 
 def leave_one_out(pacf: Array, p: int, d: int, series: Array) -> tuple[Array, Array]:

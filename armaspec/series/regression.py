@@ -153,7 +153,8 @@ def orthonormalise(columns: Array, sizes: Array, count: int, names: list[str], d
     """Gram-Schmidt in place, to a mean square of 1. Returns the matrix that does the same."""
     from scipy.linalg.blas import daxpy
 
-    transform = np.diag(1 / np.where(sizes > 0, sizes, 1))
+    # Powers of two scale without rounding, so that a large offset then cancels exactly.
+    transform = np.diag(np.ldexp(1.0, -np.frexp(sizes)[1]))
     for a, row in enumerate(columns):
         row *= transform[a, a]
         # The second sweep removes what rounding left of a large offset.

@@ -59,7 +59,7 @@ def test_a_long_history_is_cut_without_changing_the_forecast(gaps, monkeypatch):
     fit = quiet_fit(y, (2, 1, 1), trend="ct", period=7, draws=25)
     cut = fit.forecast(5)
     monkeypatch.setattr("armaspec.diagnostics.forecasts.SHORT", 10**6)
-    np.testing.assert_allclose(cut.to_array(), fit.forecast(5).to_array(), rtol=1e-8)
+    np.testing.assert_allclose(cut.to_dataarray(), fit.forecast(5).to_dataarray(), rtol=1e-8)
 
 
 @pytest.mark.parametrize("d", [0, 1, 2])
@@ -98,7 +98,7 @@ def test_power_scaling_matches_changing_the_priors_power():
     weights = np.exp(-0.5 * (tree.log_prior.joint + np.log(tree.posterior.sigma)).values.ravel())
     halved = priors.Custom(log_density=lambda ar, ma: -pt.log1p(-(ar[0] ** 2)) / 4)
     refit, ar = (
-        quiet_fit(y, (1, 0, 0), halved, draws=8000).idata.posterior.ar.mean(),
+        quiet_fit(y, (1, 0, 0), halved, draws=8000).idata.posterior.ar.values.mean(),
         tree.posterior.ar.values.ravel(),
     )
     assert abs(ar.mean() - refit) > 0.015
@@ -116,7 +116,7 @@ def test_replicates_are_fresh_and_leave_one_out_draws_are_not():
 
 @pytest.mark.parametrize("which", ["differenced", "averaged"])
 def test_arviz_works_unmodified(which):
-    y = B.simulate(120, 3)
+    y = B.simulate(300, 3)
     fit, rival = (
         (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), quiet_fit(y, (1, 0, 0)))
     )

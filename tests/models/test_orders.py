@@ -20,7 +20,9 @@ def small():
 @pytest.mark.parametrize(("p", "q"), [(p, q) for p in range(4) for q in range(4 - p) if p + q])
 def test_evidence_matches_quadrature(small, p, q):
     row = small.orders.set_index(["p", "q"]).loc[p, q]
-    assert row.log_evidence == pytest.approx(quadrature(Y, p, q, [400, 150, 40][p + q - 1])[0], abs=0.05)
+    assert row.log_evidence == pytest.approx(
+        quadrature(Y, p, q, [400, 150, 40 if p and q else 24][p + q - 1])[0], abs=0.05
+    )
     assert row.log_evidence_se < 0.025
 
 

@@ -55,6 +55,17 @@ def test_a_users_model_crosses_the_wall_and_matches_quadrature():
     assert np.all((sides > 0.05) & (sides < 0.95))
 
 
+def test_a_proper_prior_gives_prior_draws_and_its_log_density():
+    with pm.Model() as model:
+        ar, _ = models.add_coefficients(2, 0, prefix="noise_")
+    np.testing.assert_allclose(
+        pm.draw(ar, 2000, random_seed=1, mode="FAST_COMPILE").mean(axis=0), [0, -1 / 3], atol=0.06
+    )
+    x = np.array([0.3, -0.5])
+    jacobian = np.prod(1 - np.tanh(x) ** 2) * (1 - np.tanh(x[1]))
+    assert model.compile_logp(mode="FAST_COMPILE")({"noise_arma_free": x}) == pytest.approx(np.log(jacobian))
+
+
 def test_refusals():
     with pm.Model():
         with pytest.raises(InputError, match="length n"):

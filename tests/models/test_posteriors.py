@@ -6,14 +6,14 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 import xarray as xr
+from scipy import stats
 from fits import B, quadrature, quiet_fit
 
 import armaspec
 from armaspec import Process, priors
-from armaspec.models import compiled, sampling
-from armaspec.models.jumps import Jumps
+from armaspec.models import compiled, pairs, sampling
 from armaspec.models.marginal import marginal_model
-from armaspec.models.target import Target
+from armaspec.models.target import Evaluation, Target
 from armaspec.process.polynomials import to_coefficients
 from armaspec.series import as_observations
 from armaspec.series.regression import Structure, standardise
@@ -187,13 +187,31 @@ def test_custom_priors_match_the_built_in_ones_that_they_spell_out():
     )
 
 
+@pytest.mark.parametrize(("p", "q"), [(2, 2), (3, 2), (4, 4)])
+def test_the_move_of_pairs_keeps_a_known_distribution(p, q, monkeypatch):
+    """With the likelihood taken out, draws from the prior must stay draws from the prior."""
+    rng, prior = np.random.default_rng(1), priors.Uniform()
+    target = Target.of(standardise(as_observations(B.simulate(20, 1)), Structure()), prior, p, q)
+    monkeypatch.setattr(
+        Target, "evaluate", lambda _, x: Evaluation(np.log1p(-(np.tanh(x) ** 2)).sum(axis=1), None)
+    )
+    examples, start = np.arctanh(rng.uniform(-1, 1, (2, 4000, p + q)))
+    x = pairs.move_pairs(target, start, examples, 40, rng)
+    assert np.any(x != start, axis=1).mean() > 0.8
+    assert min(stats.kstest(column, "uniform", (-1, 2)).pvalue for column in np.tanh(x).T) > 0.002
+
+
+def test_white_noise_at_a_far_too_high_order_gives_one_answer():
+    y = Process().simulate(80, 2)
+    first, second = (quiet_fit(y, (4, 0, 4), seed=seed).idata.posterior.ar for seed in (1, 2))
+    assert np.all(
+        abs(first.mean(("chain", "draw")) - second.mean(("chain", "draw")))
+        < 0.12 * first.std(("chain", "draw"))
+    )
+
+
 def test_giving_up_says_what_to_change(monkeypatch):
-    crippled = sampling.Effort(10, 1, 0.999, 1, 1.0, (0,))
-    for name, value in [
-        ("LADDER", [crippled]),
-        ("jump_chains", lambda t, p, x, *_: Jumps(x, False, 0.0, p.mixture)),
-    ]:
-        monkeypatch.setattr(sampling, name, value)
+    monkeypatch.setattr(sampling, "LADDER", [sampling.Effort(10, 1, 0.999, 1, 1.0, (2,))])
     with pytest.warns(armaspec.ConvergenceWarning, match="lower the order"):
-        fit = quiet_fit(Process().simulate(100, 1), (2, 0, 2))
+        fit = quiet_fit(Process().simulate(100, 1), (4, 0, 4))
     assert not fit.converged

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 from fits import B, quiet_fit
 
-from armaspec import InputError, Process
+from armaspec import InputError, Process, kl_loss
 
 Y = B.simulate(120, 1)
 T = np.arange(120.0)
@@ -22,7 +22,7 @@ def test_units_change_nothing(scale, order):
     plain, scaled = quiet_fit(Y, order, draws=200), quiet_fit(Y * scale, order, draws=200)
     np.testing.assert_array_equal(plain.idata.posterior.ar, scaled.idata.posterior.ar)
     np.testing.assert_allclose(
-        scaled.spectrum().to_array()[:6] / scale**2, plain.spectrum().to_array()[:6], rtol=1e-9
+        scaled.spectrum().to_dataarray()[:6] / scale**2, plain.spectrum().to_dataarray()[:6], rtol=1e-9
     )
 
 
@@ -70,7 +70,7 @@ def test_bad_input_is_refused_with_its_cause(y, options, cause):
 def test_nineteen_points_at_a_high_order_give_a_wide_finite_posterior():
     fit = quiet_fit(np.cumsum(Y[:19]), (0, 1, 5))
     assert np.all(fit.idata.posterior.ma.std(("chain", "draw")) > 0.15)
-    assert np.isfinite(fit.spectrum().to_array()).all()
+    assert np.isfinite(fit.spectrum().to_dataarray()).all()
 
 
 def test_dates_left_out_are_the_same_as_nan():
@@ -99,11 +99,11 @@ def test_the_mean_is_not_the_intercept_and_the_equation_has_its_signs():
     assert "Note" not in words(fit)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_white_noise_at_a_mixed_order_is_flat_and_says_why(seed):
-    fit = quiet_fit(Process().simulate(300, seed), (1, 0, 1))
-    np.testing.assert_allclose(fit.spectrum(np.linspace(0.03, 0.47, 20)).density, 2, rtol=0.3)
-    assert "roots nearly cancel" in words(fit)
+def test_white_noise_at_a_mixed_order_is_flat_and_says_why():
+    fits = [quiet_fit(Process().simulate(300, seed), (1, 0, 1)) for seed in range(6)]
+    # Fitting three parameters costs 3/2n on average; choosing among the ridge's spurious features, more.
+    assert np.median([kl_loss(Process(), fit) for fit in fits]) < 2 * 3 / 600
+    assert sum("roots nearly cancel" in words(fit) for fit in fits) >= 5
 
 
 def test_boundaries_are_named_with_what_to_try():

@@ -40,8 +40,9 @@ def complete_likelihood(
     levinson(pacf[:p], table)
     levinson(pacf[p:], ma_table)
     theta, theta_bar = ma_table[q, :q], ma_table_bar[q, :q]
-    span = min(n, memory(theta, small[4, 0], n) + p + q)
-    circular = 4 * span < n and span <= lags.shape[1]
+    span = memory(theta, small[4, 0], n // 4 + 1) + p + q
+    span = span if 4 * span < n else n
+    circular = span < n and span <= lags.shape[1]
     lengths = np.empty(count, np.int64)
 
     while True:

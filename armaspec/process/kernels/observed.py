@@ -4,6 +4,7 @@ import numpy as np
 
 from armaspec.process.kernels.cache import inner, kernel
 from armaspec.process.kernels.complete import complete_likelihood
+from armaspec.process.kernels.kalman import colour
 from armaspec.process.kernels.linking import Linked
 from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
@@ -51,6 +52,16 @@ def series_loglik(
     step_down_pullback(tables[0], pacf_bar[:p], phi_bar)
     step_down_pullback(tables[1], pacf_bar[p:], theta_bar)
     return value if np.isfinite(value) else -np.inf
+
+
+@kernel
+def series_draw(phi: Array, theta: Array, noise: Array) -> Array:
+    """A series from q + n standard normal values."""
+    p, q = len(phi), len(theta)
+    tables, pacf = np.zeros((2, p + q + 1, p + q + 1)), np.zeros(p + q)
+    if not (step_down(phi, tables[0], pacf[:p]) and step_down(theta, tables[1], pacf[p:])):
+        raise ValueError("An ARMA series cannot be drawn unless it is stationary and invertible.")
+    return colour(pacf, p, 0, noise, pacf[:0])
 
 
 SERIES = Linked(series_loglik, (1, 1, 2, 1, 1, 1))
