@@ -55,12 +55,14 @@ def ess_per_second(workload, seed):
     data = {"n": len(y), "p": p, "q": q, "tol": 1e-12, "y": y, "given": np.nan_to_num(y)}
     data |= {"k": exog.shape[1], "X": exog, "m": len(gaps), "gaps": gaps + 1}
     model, start = compiled(bool(len(gaps) or exog.size))[0], child_seconds()
+    # The stationary covariance costs Stan O(p⁶), which would make a full run at AR(15) take many minutes.
+    slow = p > 10
     fit = model.sample(
         data,
-        chains=2,
+        chains=1 if slow else 2,
         parallel_chains=1,
-        iter_warmup=500,
-        iter_sampling=1000,
+        iter_warmup=100 if slow else 500,
+        iter_sampling=200 if slow else 1000,
         seed=seed,
         inits=0.5,
         show_progress=False,

@@ -1,6 +1,7 @@
 """Effective draws per CPU second, beside the peers."""
 
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def table(seeds):
             if name == "A":
                 row |= {"pm.AR": conditional_ar(workload, seed), "floor": by_nutpie(trivial_model(), seed)}
             rows.append(row)
+            print(row, file=sys.stderr, flush=True)
     medians = pd.DataFrame(rows).groupby("workload", sort=False).median()
     return medians.assign(
         **{"over the best exact peer": medians.armaspec / medians[["Stan", "pymc-extras"]].max(axis=1)}

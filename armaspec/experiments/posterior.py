@@ -8,7 +8,7 @@ import numpy as np
 from armaspec.approximate import likelihood_target, polished
 from armaspec.errors import InputError
 from armaspec.experiments.differences import product_grid
-from armaspec.models.modes import modes_from
+from armaspec.models.modes import climbed, distinct_modes
 from armaspec.priors import Geometry, Prior, Uniform
 from armaspec.priors.density import log_density_at
 from armaspec.priors.laplacian import partial_autocorrelations
@@ -81,7 +81,9 @@ class Simulated:
     def mle(self) -> Array:
         """The maximum reached from the true process: the consistent root, which the theory is about."""
         start = self.target.free(self.process.pacf)[None]
-        pacf = self.target.pacf(polished(self.target, modes_from(self.target, start)[0]))
+        pacf = self.target.pacf(
+            polished(self.target, distinct_modes(self.target, *climbed(self.target, start))[0])
+        )
         return np.concatenate(
             [*to_coefficients(pacf, self.p), np.sqrt(self.marginal(pacf[None])[1] / self.n)]
         )

@@ -14,7 +14,7 @@ from armaspec.types import Array
 LEAST_CURVATURE = 0.5
 NEGLIGIBLE = 12.0
 MOST_MODES = 24
-STEPS = 300
+STEPS, SEARCH_MEMORY = 300, 1000
 
 
 class Mode(NamedTuple):
@@ -40,13 +40,35 @@ class ModeSearch:
     def modes(self, p: int, q: int) -> list[Mode]:
         if (p, q) not in self.found:
             target = self.target.with_(p=p, q=q)
-            self.found[p, q] = modes_from(target, target.free(self.starts(p, q)))
+            starts = target.free(self.starts(p, q))
+            reached = (
+                self.climbed_cheaply(target, starts) if q and self.pilot.long else climbed(target, starts)
+            )
+            self.found[p, q] = distinct_modes(target, *reached)
         return self.found[p, q]
+
+    def climbed_cheaply(self, target: Target, starts: Array) -> tuple[Array, Array]:
+        """In a long series most climbs would spend their time at the slow end of a ridge, and gain nothing.
+
+        So all stop short of it. The best goes on, unless a lower order already fits as well.
+        """
+        points, values = climbed(target.with_(longest_memory=SEARCH_MEMORY), starts)
+        lower = [modes[0].logp for (p, q), modes in self.found.items() if p <= target.p and q <= target.q]
+        further = target.free(self.lines(target.p, target.q))
+        if not lower or abs(values.max() - max(lower)) > NEGLIGIBLE:
+            further = np.vstack([further, points[target.evaluate(points).logp.argmax()]])
+        more_points, more_values = climbed(target, further)
+        return np.vstack([points, more_points]), np.r_[values, more_values]
 
     def best_pacf(self, p: int, q: int) -> Array:
         if q == 0:
             return 0.999 * self.pilot.burg(p)
         return self.target.with_(p=p, q=q).pacf(self.modes(p, q)[0].x)
+
+    def lines(self, p: int, q: int) -> Array:
+        if min(p, q) < 2:
+            return np.zeros((0, p + q))
+        return self.pilot.with_lines(self.best_pacf(p - 2, q - 2), p - 2)
 
     def starts(self, p: int, q: int) -> Array:
         """As partial autocorrelations. A pure AR posterior has one mode in practice."""
@@ -58,6 +80,8 @@ class ModeSearch:
             starts.append(self.pilot.with_real_root(self.best_pacf(p - 1, q - 1), p - 1))
         if min(p, q) >= 2:
             starts.append(self.pilot.with_complex_roots(self.best_pacf(p - 2, q - 2), p - 2))
+        if not self.pilot.long:
+            starts.append(self.lines(p, q))
         for lower_p, lower_q, place in [(p - 1, q, p - 1), (p, q - 1, p + q - 1)]:
             if (lower_p, lower_q) in self.found:
                 lower = np.array([mode.x for mode in self.found[lower_p, lower_q][:3]])
@@ -78,8 +102,7 @@ def climbed(target: Target, starts: Array) -> tuple[Array, Array]:
     return points, values
 
 
-def modes_from(target: Target, starts: Array) -> list[Mode]:
-    points, values = climbed(target, starts)
+def distinct_modes(target: Target, points: Array, values: Array) -> list[Mode]:
     if not np.isfinite(values).any():
         raise InputError("The posterior density is not finite at any starting point. Check the prior.")
     modes: list[Mode] = []

@@ -24,6 +24,8 @@ MOST_P, MOST_Q = 100, 50
 MIXED_REACH, LONGEST_AR = 4, 40
 # Normal approximations miss the ridges of over-fitted orders by two or three units of log evidence.
 SCREENED = 7.0
+# Orders of up to three coefficients are cheap, so they get a precise evidence unless they are absurd.
+SCREENED_SMALL = 150.0
 LEFT_OUT = 0.02
 MINOR, LEAST_DRAWS = 0.1, 100
 
@@ -41,8 +43,8 @@ def checked_order(p: Any, q: Any) -> Order:
 
 
 def parsimony(p: int, q: int) -> float:
-    """The default prior weight. There are k + 1 orders of k coefficients, so k has weight 1/(k + 1)."""
-    return (1 + p + q) ** -2.0
+    """The default prior weight. Each pair of roots that could cancel costs a further factor e."""
+    return float((1 + p + q) ** -2.0 * np.exp(-min(p, q)))
 
 
 def default_candidates(dof: int, prior: Prior) -> list[Order]:
@@ -85,7 +87,7 @@ class Candidate:
     prior_probability: float
     evidence: Evidence
     rng: np.random.Generator
-    method: str = "laplace"
+    method: str
     proposal: Proposal | None = None
     sample: Sample | None = None
 
@@ -112,19 +114,17 @@ def average_orders(
     for (order, weight), own in zip(orders.items(), rng.spawn(len(orders)), strict=True):
         single = search.target.with_(p=order[0], q=order[1])
         mass = np.logaddexp.reduce([mode.log_mass for mode in search.modes(*order)])
-        candidates.append(Candidate(single, weight, normalised(single, mass, np.nan), own))
+        method, error = ("laplace", np.nan) if single.size else ("exact", 0.0)
+        candidates.append(Candidate(single, weight, normalised(single, mass, error), own, method))
         workers.tell(advance=1)
 
     def screen(candidate: Candidate, weight: float) -> None:
-        if candidate.target.size == 0:
-            candidate.evidence, candidate.method = Evidence(candidate.evidence.log, 0.0), "exact"
-        else:
-            mixture = around(search.modes(*candidate.order))
-            rounds = 0 if candidate.target.q == 0 and candidate.target.p > 3 else 4
-            candidate.proposal = adapt(candidate.target, mixture, rounds, 600, candidate.rng)
-            rough = weight < LEFT_OUT and candidate.target.size > 3
-            candidate.evidence = by_importance(candidate.target, candidate.proposal, candidate.rng, rough)
-            candidate.method = "importance"
+        mixture = around(search.modes(*candidate.order))
+        rounds = 0 if candidate.target.q == 0 and candidate.target.p > 3 else 4
+        candidate.proposal = adapt(candidate.target, mixture, rounds, 600, candidate.rng)
+        rough = weight < LEFT_OUT and candidate.target.size > 3
+        candidate.evidence = by_importance(candidate.target, candidate.proposal, candidate.rng, rough)
+        candidate.method = "importance"
 
     def draw(candidate: Candidate, weight: float) -> None:
         own = share_of(request, weight)
@@ -140,7 +140,7 @@ def average_orders(
 
     while unscreened := [
         (c, w) for c, w in zip(candidates, probabilities(candidates), strict=True)
-        if c.method == "laplace" and (w > np.exp(-SCREENED) or c.target.size <= 3)
+        if c.method == "laplace" and w > np.exp(-(SCREENED_SMALL if c.target.size <= 3 else SCREENED))
     ]:  # fmt: skip
         workers.map(screen, *zip(*unscreened, strict=True))
     # Sampling sharpens the weights, which can call for more draws or for another order.

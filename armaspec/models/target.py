@@ -10,7 +10,7 @@ from armaspec.models.compiled import SETTINGS, address_table, compiled_logp
 from armaspec.priors import Prior
 from armaspec.process.arma import NO_MATRIX
 from armaspec.process.kernels.callbacks import evaluate
-from armaspec.process.kernels.density import VALUE_ONLY
+from armaspec.process.kernels.density import LONGEST_MEMORY, VALUE_ONLY
 from armaspec.process.kernels.resultants import log_resultants
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import to_coefficients
@@ -30,7 +30,7 @@ def form_array(prior: Prior, p: int, q: int, n: int) -> Array:
 
 def settings_array(prior: Prior, p: int, q: int, bridge: float = 0.0, d: int = 0, dof: int = 0) -> Array:
     form = prior.form(p, q)
-    return np.array([p, d, dof, form.wall, form.cross, bridge, 0], dtype=float)
+    return np.array([p, d, dof, form.wall, form.cross, bridge, 0, 0], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,8 @@ class Target:
     """The log density of the free parameters x, or of z where ``affine`` gives x = shift + basis z.
 
     A ``bridge`` of some width fills in the wall where the prior vanishes. That density lies above the
-    posterior everywhere, so rejection undoes it.
+    posterior everywhere, so rejection undoes it. ``longest_memory``, for searches only, rules out points
+    whose MA roots are so near the unit circle that the likelihood is slow there.
     """
 
     data: Standardised
@@ -48,6 +49,7 @@ class Target:
     q: int
     bridge: float = 0.0
     affine: Array | None = None
+    longest_memory: int = 0
 
     @classmethod
     def of(cls, data: Standardised, prior: Prior, p: int, q: int) -> "Target":
@@ -70,7 +72,9 @@ class Target:
 
     @cached_property
     def settings(self) -> Array:
-        return settings_array(self.prior, self.p, self.q, self.bridge, self.data.d, self.data.dof)
+        settings = settings_array(self.prior, self.p, self.q, self.bridge, self.data.d, self.data.dof)
+        settings[LONGEST_MEMORY] = self.longest_memory
+        return settings
 
     @cached_property
     def table(self) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 import xarray as xr
-from scipy import stats
 from fits import B, quadrature, quiet_fit
+from scipy import stats
 
 import armaspec
 from armaspec import Process, priors

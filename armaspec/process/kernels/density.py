@@ -9,13 +9,14 @@ import numpy as np
 
 from armaspec.process.kernels.cache import inner, kernel
 from armaspec.process.kernels.complete import complete_likelihood
+from armaspec.process.kernels.filters import memory
 from armaspec.process.kernels.kalman import kalman_likelihood
 from armaspec.process.kernels.levinson import levinson, levinson_pullback
 from armaspec.process.kernels.linking import Linked
 from armaspec.process.kernels.resultants import log_resultant
 from armaspec.types import Array
 
-AR_ORDER, DIFFERENCES, DOF, WALL_POWER, CROSS_POWER, BRIDGE, VALUE_ONLY = range(7)
+AR_ORDER, DIFFERENCES, DOF, WALL_POWER, CROSS_POWER, BRIDGE, VALUE_ONLY, LONGEST_MEMORY = range(8)
 LOWER, UPPER_EXPONENT, LOWER_EXPONENT = range(3)
 
 
@@ -83,7 +84,13 @@ def complete_marginal(
 ) -> float:
     mapped = np.zeros((4, len(x)))
     constrain(x, form, mapped)
-    p, dof = int(settings[AR_ORDER]), settings[DOF]
+    p, dof, longest = int(settings[AR_ORDER]), settings[DOF], int(settings[LONGEST_MEMORY])
+    if longest:
+        q = len(x) - p
+        table = np.zeros((q + 2, q + 1))
+        levinson(mapped[0, p:], table)
+        if memory(table[q, :q], table[q + 1], longest) == longest:
+            return -np.inf
     wanted = x_bar[: 0 if settings[VALUE_ONLY] else len(x)]
     value = complete_likelihood(mapped[0], p, columns, lags, dof, wanted, factor, x_bar[:0])
     return finish(value, mapped, x_bar)
