@@ -28,6 +28,8 @@ def frequency_axis(ax: Any, axis: TimeAxis, x: str, logx: bool | None, freq: Arr
     lowest = max(freq.min(), axis.fs / axis.length)
     limits = (2 / axis.fs, 1 / lowest) if by_period else (lowest if logx else 0, axis.fs / 2)
     ax.set(xlabel=literal(label), xscale="log" if logx else "linear", xlim=limits)
+    if logx:
+        ax.xaxis.set_major_formatter("{x:g}")
     return np.reciprocal if by_period else np.asarray
 
 

@@ -49,7 +49,7 @@ class Pilot:
     def with_lines(self, pacf: Array, p: int) -> Array:
         """A sharp pair at each peak or dip of the periodogram that ``pacf`` leaves unexplained.
 
-        In a long series these are slow to follow up, so only the highest peak is, if chance cannot explain it.
+        In a long series these are slow to follow up, so only a peak beyond chance is.
         """
         omega, power = self.periodogram
         residual, points = power / unit_density(*to_coefficients(pacf, p), omega), []
