@@ -1,5 +1,6 @@
 """`fit`: a series in, its posterior out."""
 
+import sys
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -97,7 +98,8 @@ def fit(
     whole(draws * chains, "draws × chains", 10, MOST_DRAWS)
     seed, cores = seed_number(seed), core_count(cores)
     if pair:
-        candidates, order_prior = [checked_order(*pair)], None
+        pair = checked_order(*pair)
+        candidates = [pair]
     elif candidates is None and isinstance(order_prior, dict):
         candidates = order_prior
     observations, rng = as_observations(y, exog, fs, unit), np.random.default_rng(seed)
@@ -110,7 +112,9 @@ def fit(
         for p, q in orders:
             prior.form(p, q)
             check_enough(data.dof, p + q, data.observed + structure.d - data.d)
-        with progress_bar(compiled.first_step(data.has_gaps), None, progressbar) as update:
+        if progressbar and not compiled.is_cached(data.has_gaps):
+            print("Compiling the model. Later runs will skip this.", file=sys.stderr, flush=True)
+        with progress_bar("Starting", None, progressbar) as update:
             request = Request(draws, chains, Workers(cores, update if progressbar else None))
             target, table, weighted_under = Target.of(data, prior, *next(iter(orders))), None, None
             if pair:

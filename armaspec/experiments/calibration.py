@@ -18,6 +18,12 @@ from armaspec.tasks import Runner
 from armaspec.types import Array
 
 ORDERS = [(2, 0), (0, 2), (1, 1), (2, 2)]
+FIXED = [
+    Process([0.9, -0.5]),
+    Process(ma=[0.5, 0.3]),
+    Process([0.6], [0.3]),
+    Process([1.2, -0.7], [-0.3, 0.4]),
+]
 FREQ = (np.arange(64) + 0.5) / 128
 RANKED_FREQUENCIES = [6, 32, 57]
 BINS, PROB = 10, 0.9
@@ -72,28 +78,40 @@ def calibrate(
         | {f"bin{k + 1}": count for k, count in enumerate(np.histogram(ranks, BINS, (0, 1))[0])}
         for name, ranks in zip(names, results.T, strict=False)
     ]
-    shares = zip(
-        ("pointwise coverage", "simultaneous coverage", "converged"),
-        results.T[-3:],
-        (PROB, PROB, 1),
-        strict=True,
-    )
-    rows += [
-        {
-            "quantity": name,
-            "value": values.mean(),
-            "expected": expected,
-            "se": values.std() / np.sqrt(replications),
-        }
-        for name, values, expected in shares
-    ]
+    rows += coverage_rows(results, "")
     return pd.DataFrame([{"order": f"ARMA({p},{q})", "series": replications} | row for row in rows])
 
 
-def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
-    return pd.concat(
-        [calibrate(p, q, 60, 500 if full else 20, seed, runner) for p, q in ORDERS], ignore_index=True
+def coverage_rows(results: Array, suffix: str) -> list[dict[str, Any]]:
+    names = {"pointwise coverage": PROB, "simultaneous coverage": PROB, "converged": 1}
+    return [
+        {
+            "quantity": name + suffix,
+            "value": values.mean(),
+            "expected": expected,
+            "se": values.std() / np.sqrt(len(values)),
+        }
+        for (name, expected), values in zip(names.items(), results.T[-3:], strict=True)
+    ]
+
+
+def frequentist_coverage(
+    process: Process, n: int, replications: int, seed: int, runner: Runner
+) -> pd.DataFrame:
+    """At one fixed process, where a credible band has no guarantee of its nominal coverage."""
+    order = f"ARMA({len(process.ar)},{len(process.ma)})"
+    tasks = [(process.ar, process.ma, n, 400, (seed, index)) for index in range(replications)]
+    rows = coverage_rows(
+        np.array(runner.map(replication, tasks, f"Coverage at one {order}")), " at one process"
     )
+    return pd.DataFrame([{"order": order, "series": replications} | row for row in rows])
+
+
+def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    count = 500 if full else 20
+    tables = [calibrate(p, q, 60, count, seed, runner) for p, q in ORDERS]
+    tables += [frequentist_coverage(process, 200, count, seed, runner) for process in FIXED]
+    return pd.concat(tables, ignore_index=True)
 
 
 def draw(table: pd.DataFrame) -> Any:

@@ -122,7 +122,5 @@ def compiled_expand() -> Any:
     return cached_in(FOLDER, partial(numba.cfunc, EXPAND_SIGNATURE), copy_draw)
 
 
-def first_step(gaps: bool) -> str:
-    """What to tell a user who is about to wait for `compiled_logp`."""
-    kept = FOLDER is not None and any(FOLDER.glob(f"*/*{CALLBACK_NAMES[gaps]}*"))
-    return "Starting" if kept else "Compiling (only the first run does this)"
+def is_cached(gaps: bool) -> bool:
+    return FOLDER is not None and any(FOLDER.glob(f"*/*{CALLBACK_NAMES[gaps]}*"))

@@ -27,8 +27,9 @@ class Effort(NamedTuple):
     passes: tuple[int, ...] = ()
 
 
-# For one mode: if it is close to normal, and if not.
-QUICK, CAREFUL = Effort(150, 1, 0.8, 8), Effort(200, 1, 0.92, 8)
+# For one mode: if it is close to normal, if not, and again if it has too many coefficients for a mixture.
+QUICK, CAREFUL, FINE = Effort(150, 1, 0.8, 8), Effort(200, 1, 0.92, 8), Effort(400, 2, 0.97, 9)
+MIXTURE_REACH = 12
 LADDER = [
     Effort(200, 1, 0.92, 5, 1.0, (10, 20, 40, 80, 160)),
     Effort(400, 1, 0.98, 6, 1.5, (20, 80)),
@@ -76,46 +77,69 @@ def sample_order(
     proposal: Proposal | None = None,
 ) -> Sample:
     """A posterior with one mode tries plain NUTS first. The others, and its failures, climb the ladder."""
-    shape = (request.chains, request.draws)
     if target.size == 0:
+        shape = (request.chains, request.draws)
         return completed(
             target, np.zeros((*shape, 0)), {"diverging": np.zeros(shape, bool)}, None, request, rng
         )
-    modes = modes or find_modes(target, rng)
-    sample = None
+    modes, sample = modes or find_modes(target, rng), None
     if len(modes) == 1:
-        noise = rng.standard_normal((ROUGH_DRAWS, target.size))
-        rough = modes[0].x + noise @ modes[0].basis.T
-        with np.errstate(invalid="ignore"):
-            misfit = np.std(target.evaluate(rough).logp + np.vecdot(noise, noise) / 2)
-        effort = QUICK if misfit < 0.25 * np.sqrt(target.size) else CAREFUL
-        x, statistics = exact_nuts(target, rough, modes[0].basis, effort, request, rng)
-        sample = completed(target, x, statistics, proposal, request, rng)
-        clean = statistics["diverging"].mean() <= PLAIN_DIVERGENT_SHARE * request.slack
-        if clean and sample.convergence.converged and far_from_wall(sample):
+        sample, enough = plain_nuts(target, modes[0], proposal, request, rng)
+        if enough:
             return sample
     proposal = proposal or adapt(
         target, around(modes), ROUNDS, batch_for(request.draws * request.chains), rng
     )
+    rough = proposal.resample(ROUGH_DRAWS + 20 * target.size, rng)
     for effort in LADDER:
         if not (effort is LADDER[0] and sample and sample.convergence.smooth):
-            rough = (
-                proposal.resample(ROUGH_DRAWS + 20 * target.size, rng)
-                if effort is LADDER[0]
-                else rng.permutation(x.reshape(-1, target.size))
-            )
-            x, statistics = exact_nuts(target, rough, spread_of(rough, modes[0]), effort, request, rng)
-        request.workers.tell(description="Jumping between modes", completed=0, total=len(effort.passes))
-        for done in passes(target, proposal.mixture, x, effort.passes, request.workers, rng):
-            x, proposal, statistics = done.x, done.proposal, statistics | {"jumped": done.moved}
-            sample = completed(target, x, statistics, proposal, request, rng, done.unsettled)
-            request.workers.tell(advance=1)
-            if sample.convergence.mixed and done.unsettled < UNSETTLED_AIM * request.slack:
-                break
+            drawn = exact_nuts(target, rough, spread_of(rough, modes[0]), effort, request, rng)
+            sample = completed(target, *drawn, proposal, request, rng)
+        sample = with_jumps(sample, proposal, effort, request, rng)
         # More NUTS cannot find the weight of modes that it does not pass between.
-        if sample and (sample.convergence.converged or done.unsettled > UNSETTLED_SHARE * request.slack):
+        if sample.convergence.converged or sample.convergence.unsettled > UNSETTLED_SHARE * request.slack:
             break
+        proposal, rough = sample.proposal or proposal, rng.permutation(sample.x.reshape(-1, target.size))
     return cast(Sample, sample)
+
+
+def plain_nuts(
+    target: Target, mode: Mode, proposal: Proposal | None, request: Request, rng: np.random.Generator
+) -> tuple[Sample, bool]:
+    """The draws, and whether they need nothing more."""
+    noise = rng.standard_normal((ROUGH_DRAWS, target.size))
+    rough = mode.x + noise @ mode.basis.T
+    with np.errstate(invalid="ignore"):
+        misfit = np.std(target.evaluate(rough).logp + np.vecdot(noise, noise) / 2)
+    first = QUICK if misfit < 0.25 * np.sqrt(target.size) else CAREFUL
+    for effort in [first] if target.size <= MIXTURE_REACH else [first, FINE]:
+        sample = completed(
+            target, *exact_nuts(target, rough, mode.basis, effort, request, rng), proposal, request, rng
+        )
+        clean = (
+            effort is FINE or sample.statistics["diverging"].mean() <= PLAIN_DIVERGENT_SHARE * request.slack
+        )
+        if clean and sample.convergence.converged and far_from_wall(sample):
+            return sample, True
+    return sample, False
+
+
+def with_jumps(
+    sample: Sample, proposal: Proposal, effort: Effort, request: Request, rng: np.random.Generator
+) -> Sample:
+    target, statistics = sample.target, sample.statistics
+    # A poor mixture says nothing against chains that mixed on their own.
+    trusted = target.size > MIXTURE_REACH and sample.convergence.mixed
+    request.workers.tell(description="Jumping between modes", completed=0, total=len(effort.passes))
+    for done in passes(target, proposal.mixture, sample.x, effort.passes, request.workers, rng):
+        unsettled = 0.0 if trusted else done.unsettled
+        sample = completed(
+            target, done.x, statistics | {"jumped": done.moved}, done.proposal, request, rng, unsettled
+        )
+        request.workers.tell(advance=1)
+        if sample.convergence.mixed and unsettled < UNSETTLED_AIM * request.slack:
+            break
+    return sample
 
 
 def far_from_wall(sample: Sample) -> bool:

@@ -40,26 +40,44 @@ def one_step(pacf: Array, p: int, d: int, series: Array) -> tuple[Array, Array]:
 
 
 class Smoothed(NamedTuple):
-    """With P the precision of the observed points: P y, the diagonal of P, and what `fill_gaps` needs."""
+    """With P the observed points' precision: P y, what `fill_gaps` needs, and on request P's diagonal."""
 
     weighted: Array
-    precision: Array
     pull: Array
     start: Array
+    precision: Array
 
 
-def smooth(pacf: Array, p: int, d: int, series: Array) -> Smoothed:
+def smooth(pacf: Array, p: int, d: int, series: Array, with_precision: bool = False) -> Smoothed:
     q = len(pacf) - p
-    out, factor = np.zeros((3, q + len(series))), np.zeros((d + 1, d + 1))
+    out, factor = np.zeros((2 + with_precision, q + len(series))), np.zeros((d + 1, d + 1))
     kalman_likelihood(pacf, p, d, with_start(series, d), 0.0, NO_VECTOR, factor, out)
-    return Smoothed(-out[0, q:], out[0, q:] ** 2 - 2 * out[1, q:], out[2], -factor[-1, :d])
+    precision = out[0, q:] ** 2 - 2 * out[2, q:] if with_precision else NO_VECTOR
+    return Smoothed(-out[0, q:], out[1], -factor[-1, :d], precision)
+
+
+def complete_precision(pacf: Array, p: int, d: int, n: int) -> Array:
+    """P's diagonal without gaps. It is constant away from the ends, so a short series gives all of it."""
+    half = 2 * len(pacf) - p + d + 24
+    while True:
+        ends = smooth(pacf, p, d, np.zeros(min(n, 2 * half)), with_precision=True).precision
+        if len(ends) == n:
+            return ends
+        if np.ptp(ends[half - 8 - len(pacf) + p : half]) < 1e-11 * ends[half]:
+            return np.concatenate([ends[:half], np.full(n - 2 * half, ends[half]), ends[half:]])
+        half *= 3
 
 
 def leave_one_out(pacf: Array, p: int, d: int, series: Array) -> tuple[Array, Array]:
     """The mean and standard deviation at each observed time, given all the other observed points."""
-    smoothed = smooth(pacf, p, d, series)
-    precision = np.where(np.isnan(series), np.nan, smoothed.precision)
-    return series - smoothed.weighted / precision, precision**-0.5
+    gaps = np.isnan(series)
+    smoothed = smooth(pacf, p, d, series, with_precision := bool(gaps.any()))
+    precision = (
+        np.where(gaps, np.nan, smoothed.precision)
+        if with_precision
+        else complete_precision(pacf, p, d, len(series))
+    )
+    return series - smoothed.weighted / precision, 1 / np.sqrt(precision)
 
 
 def fill_gaps(pacf: Array, p: int, d: int, series: Array, rng: np.random.Generator) -> Array:

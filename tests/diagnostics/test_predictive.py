@@ -78,6 +78,17 @@ def test_gaps_are_filled_from_their_joint_conditional(d):
     np.testing.assert_allclose(np.cov(white), np.eye(5), atol=0.09)
 
 
+@pytest.mark.parametrize("d", [0, 1, 2])
+@pytest.mark.parametrize("ma", [[], [0.4], [-0.97], [0.0] * 11 + [0.6]])
+def test_leave_one_out_in_a_long_complete_series(ma, d):
+    process, u = Process(B.ar, ma), B.simulate(400, 1)
+    centre, spread = conditional.leave_one_out(process.pacf, 2, d, u)
+    differences = np.diff(np.eye(400), d, axis=0)
+    precision = differences.T @ np.linalg.solve(dense.covariance(B.ar, ma, 400 - d), differences)
+    np.testing.assert_allclose(spread**-2, np.diag(precision), rtol=1e-7)
+    np.testing.assert_allclose((u - centre) / spread**2, precision @ u, atol=1e-6)
+
+
 def test_leave_one_out_matches_refitting():
     y = B.simulate(50, 4)
     scores = az.loo(quiet_fit(y, (2, 0, 0)).predictive(leave_one_out=True), pointwise=True).elpd_i.values

@@ -72,6 +72,13 @@ def test_overfitted_orders_match_quadrature(p, q, side):
     assert_means(draws, {"ar": expected[:p], "ma": expected[p:]}, 0.003)
 
 
+def test_a_high_order_converges_without_a_mixture():
+    process = Process(to_coefficients(0.3 * np.cos(np.arange(30.0) ** 2), 30)[0])
+    fit = quiet_fit(process.simulate(300, 7), (30, 0, 0))
+    assert fit.converged
+    assert "jumped" not in fit.idata.sample_stats
+
+
 def test_white_noise_has_the_textbook_posterior():
     y = 5 + Process().simulate(12, 1)
     draws = quiet_fit(y, (0, 0, 0), draws=4000).idata.posterior.to_dataset()

@@ -24,9 +24,11 @@ def start(script, cache, cwd=None):
 
 def test_processes_may_fill_an_empty_cache_at_once(tmp_path):
     cold = [process.communicate() for process in [start(FIT, tmp_path) for _ in range(2)]]
-    warm, _ = start(FIT, tmp_path).communicate()
+    warm, quiet = start(FIT, tmp_path).communicate()
     assert cold[0][0].split()[0] == cold[1][0].split()[0] == warm.split()[0]
     assert warm.split()[1] == "False"
+    assert "Compiling" in cold[0][1]
+    assert "Compiling" not in quiet
 
 
 def test_an_edit_to_an_inner_kernel_is_never_served_stale_and_the_install_is_not_written(tmp_path):

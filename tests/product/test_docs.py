@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from fits import B
 
 import armaspec
-from fits import B
 
 ROOT = Path(__file__).parents[2]
 PAGES = [

@@ -67,6 +67,22 @@ def test_bad_input_is_refused_with_its_cause(y, options, cause):
         quiet_fit(y, **{"order": (1, 0, 0)} | options)
 
 
+def test_numpy_integers_are_orders_too():
+    assert quiet_fit(Y, np.array([1, 0, 0]), draws=np.int64(100), seed=np.int64(3)).settings["order"] == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_a_gap_without_its_regressor_has_no_imputation():
+    y, rain = Y.copy(), np.cos(T**2)
+    y[[5, 9]], rain[5] = np.nan, np.nan
+    fit = quiet_fit(y, (2, 0, 0), exog=rain, draws=200)
+    assert fit.impute()["mean"].isnull().values.tolist() == [True, False]
+    assert np.isfinite(fit.checks().p_value).all()
+
+
 def test_nineteen_points_at_a_high_order_give_a_wide_finite_posterior():
     fit = quiet_fit(np.cumsum(Y[:19]), (0, 1, 5))
     assert np.all(fit.idata.posterior.ma.std(("chain", "draw")) > 0.15)

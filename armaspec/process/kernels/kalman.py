@@ -203,8 +203,9 @@ def kalman_likelihood(
 ) -> float:
     """The log-likelihood, less constants, of a series that is NaN at its gaps; see `complete_likelihood`.
 
-    The derivative is also the smoother. ``smoothed``, of shape (3, q + n) or empty, receives the
-    derivatives for each observation, for a noise variance added to it, and for each innovation of w.
+    The derivative is also the smoother. ``smoothed``, empty or with rows of q + n, receives the derivatives
+    for each observation and for each innovation of w. A third row, which rules out skipping, receives
+    those for a noise variance added to each observation.
     """
     k, n = columns.shape
     q = len(pacf) - p
@@ -216,7 +217,7 @@ def kalman_likelihood(
     errors, rows, errors_bar = work[0], work[1], work[2]
     variance, variance_bar, weight = series[0], series[1], series[2]
     states, bands, gains = np.zeros((2, k, m + q + n)), np.zeros((2, m + q + n, m + 1)), np.zeros((n, m + 1))
-    forward(tables[2], p, d, theta, columns, len(smoothed) == 0, states[0], bands[0], gains, errors, variance)
+    forward(tables[2], p, d, theta, columns, len(smoothed) < 3, states[0], bands[0], gains, errors, variance)
 
     value, product = 0.0, 1.0
     for t in range(n):
@@ -248,8 +249,9 @@ def kalman_likelihood(
     )  # fmt: skip
     if len(smoothed):
         add_scaled(smoothed[0, q:], 1.0, errors_bar[k - 1], n)
-        add_scaled(smoothed[1, q:], 1.0, variance_bar, n)
-        add_scaled(smoothed[2], 1.0, states[1, k - 1, m:], q + n)
+        add_scaled(smoothed[1], 1.0, states[1, k - 1, m:], q + n)
+        if len(smoothed) == 3:
+            add_scaled(smoothed[2, q:], 1.0, variance_bar, n)
         return value
     for row in range(p + 1):
         for _ in range(d):
