@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from armaspec.errors import InputError
 from armaspec.models.bridge import WIDTH, kept_draws, run_length
 from armaspec.models.convergence import UNSETTLED_SHARE, Convergence, assess
 from armaspec.models.jumps import passes
@@ -30,6 +31,8 @@ class Effort(NamedTuple):
 # For one mode: if it is close to normal, if not, and again if it has too many coefficients for a mixture.
 QUICK, CAREFUL, FINE = Effort(150, 1, 0.8, 8), Effort(200, 1, 0.92, 8), Effort(400, 2, 0.97, 9)
 MIXTURE_REACH = 12
+# As a share of the variance. Below it a partial autocorrelation cannot be told from ±1.
+LEAST_NOISE = 1e-14
 LADDER = [
     Effort(200, 1, 0.92, 5, 1.0, (10, 20, 40, 80, 160)),
     Effort(400, 1, 0.98, 6, 1.5, (20, 80)),
@@ -212,6 +215,11 @@ def completed(
     shape = x.shape[:2]
     logp, factor = target.evaluate(x.reshape(shape[0] * shape[1], target.size))
     pivots = np.diagonal(factor, axis1=1, axis2=2)
+    if target.data.d == 0 and np.median(pivots[:, -1]) < LEAST_NOISE * target.data.dof:
+        raise InputError(
+            f"The series is predictable to within {LEAST_NOISE**0.5:.0e} of its size, so its spectrum is beyond "
+            "double precision. A noise-free signal has lines, not a density; a steep trend needs differencing."
+        )
     sigma = np.sqrt(pivots[:, -1] / rng.chisquare(target.data.dof, len(logp)))
     noise = sigma[:, None] * rng.standard_normal(pivots[:, :-1].shape) / np.sqrt(pivots[:, :-1])
     slopes = noise + np.vecmat(noise, np.tril(factor[:, :-1, :-1], -1)) - factor[:, -1, :-1]

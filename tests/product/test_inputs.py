@@ -47,6 +47,8 @@ def test_a_huge_offset_moves_only_the_mean():
         (0.1 + 0.3 * T, {"order": (1, 2, 0)}, "exactly by its differencing"),
         (Y, {"exog": {"a": T, "b": 0.3 * T + 1}}, "'b' is collinear"),
         (Y, {"exog": np.ones(120), "order": (1, 1, 0)}, "collinear.*differencing"),
+        (np.sin(0.9 * T), {"order": (2, 0, 0)}, "noise-free"),
+        (np.sin(0.9 * T), {"order": "auto"}, "noise-free"),
         (Y, {"order": (1, 1)}, "three whole numbers"),
         (Y, {"order": (-1, 0, 0)}, "AR order"),
         (Y, {"order": (1.5, 0, 0)}, "AR order"),
