@@ -64,7 +64,7 @@ def ratios(losses, statistic):
         rows[n] = [
             f"{value:.3g} ± {error:.0%}" for value, error in zip(compared(values), errors, strict=True)
         ]
-    return pd.DataFrame(rows, [*PEERS, "armaspec ÷ (d + 1)/2n"]).T
+    return pd.DataFrame(rows, [*PEERS, "armaspec ÷ (d + 1)/2n"]).T.replace("nan ± nan%", "")
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Theorem 1 of Tanaka and Komaki: n² × (Jeffreys' risk − a prior's risk), against its limit.
 
 Two devices remove most of the noise. Every prior sees the same series and the same NUTS draws, reweighted.
-And the score at the truth, whose mean is exactly zero, serves as a control variate.
+And the score at the truth and its square, centred to a mean of exactly zero, serve as control variates.
 """
 
 from collections.abc import Sequence
@@ -50,16 +50,24 @@ def weighted_means(log_weights: Array, densities: Array) -> Array:
     return weights @ densities.T / weights.sum(axis=1, keepdims=True)
 
 
-def score_at(process: Process, y: Array) -> Array:
-    """For the partial autocorrelations and log σ."""
-    slopes, squares = np.zeros(len(process.pacf)), np.zeros((1, 1))
-    columns = y[None] / process.sigma
-    complete_likelihood(process.pacf, len(process.ar), columns, NO_MATRIX, 0.0, slopes, squares, NO_VECTOR)
-    return np.r_[slopes, squares[0, 0] - len(y)]
+def controls_at(process: Process, y: Array) -> Array:
+    """Bartlett's identities: the score s for the partial autocorrelations and log σ, then ss' + ∂s."""
+
+    def score(point: Array) -> Array:
+        slopes, squares, columns = np.zeros(len(point) - 1), np.zeros((1, 1)), y[None] / np.exp(point[-1])
+        complete_likelihood(point[:-1], len(process.ar), columns, NO_MATRIX, 0.0, slopes, squares, NO_VECTOR)
+        return np.append(slopes, squares[0, 0] - len(y))
+
+    truth = np.append(process.pacf, np.log(process.sigma))
+    step, first = 1e-7 * (1 - np.abs(process.pacf).max()), score(truth)
+    second = np.array([(score(truth + shift) - first) / step for shift in step * np.eye(len(truth))])
+    return np.append(
+        first / np.sqrt(len(y)), (np.outer(first, first) + second)[np.triu_indices(len(truth))] / len(y)
+    )
 
 
 def risk_replications(process: Process, priors: list[Prior], draws: int, n: int, seeds: list[Any]) -> Array:
-    """For each seed: Jeffreys' loss, each prior's loss, and the score."""
+    """For each seed: Jeffreys' loss, each prior's loss, and the control variates."""
     curve, p, q, rows = process_curve(process), len(process.ar), len(process.ma), []
     omega, weights = rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
     truth = curve.density(omega)
@@ -73,7 +81,8 @@ def risk_replications(process: Process, priors: list[Prior], draws: int, n: int,
             densities = unit_density(*to_coefficients(pacf, p), omega) * (2 * sample.variance[0])
             rows.append(
                 np.r_[
-                    pointwise_loss(truth, weighted_means(ratios, densities)) @ weights, score_at(process, y)
+                    pointwise_loss(truth, weighted_means(ratios, densities)) @ weights,
+                    controls_at(process, y),
                 ]
             )
     return np.array(rows)
@@ -109,8 +118,10 @@ def gains(
     for n, rows in zip(
         sizes, replicated(risk_replications, arguments, sizes, replications, seed, runner, 10), strict=True
     ):
-        losses, scores = np.split(rows, [1 + len(chosen)], axis=1)
-        results.append(controlled_mean(n**2 * (losses[:, :1] - losses[:, 1:]), scores / np.sqrt(n)))
+        losses, controls = np.split(rows, [1 + len(chosen)], axis=1)
+        # Each control costs a fitted slope, so a small study keeps to the score.
+        controls = controls if replications >= 20 * controls.shape[1] else controls[:, : size + 1]
+        results.append(controlled_mean(n**2 * (losses[:, :1] - losses[:, 1:]), controls))
     gain, error = np.array(results).swapaxes(0, 1)
     columns = {"gain": gain, "gain_se": error, "predicted": np.tile(predicted, (len(sizes), 1))}
     labels = {"n": sizes, "prior": [prior.name for prior in chosen]}

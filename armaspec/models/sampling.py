@@ -217,8 +217,10 @@ def completed(
     pivots = np.diagonal(factor, axis1=1, axis2=2)
     if target.data.d == 0 and np.median(pivots[:, -1]) < LEAST_NOISE * target.data.dof:
         raise InputError(
-            f"The series is predictable to within {LEAST_NOISE**0.5:.0e} of its size, so its spectrum is beyond "
-            "double precision. A noise-free signal has lines, not a density; a steep trend needs differencing."
+            f"The series is predictable to within {LEAST_NOISE**0.5:.0e} of its size, so its spectrum is "
+            "beyond "
+            "double precision. A noise-free signal has lines, not a density; a steep trend needs "
+            "differencing."
         )
     sigma = np.sqrt(pivots[:, -1] / rng.chisquare(target.data.dof, len(logp)))
     noise = sigma[:, None] * rng.standard_normal(pivots[:, :-1].shape) / np.sqrt(pivots[:, :-1])
