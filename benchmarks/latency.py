@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -147,7 +148,8 @@ def whole_jobs():
 
 
 def table():
-    rows = pd.DataFrame(
-        [*start_up(), *scaling(), *whole_jobs()], columns=["measure", "first (s)", "second (s)"]
-    )
-    return rows.assign(ratio=rows["first (s)"] / rows["second (s)"]).set_index("measure")
+    rows = []
+    for row in chain(start_up(), scaling(), whole_jobs()):
+        print(row, file=sys.stderr, flush=True)
+        rows.append((*row, row[1] / row[2]))
+    return pd.DataFrame(rows, columns=["measure", "first (s)", "second (s)", "ratio"]).set_index("measure")

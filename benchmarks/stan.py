@@ -19,13 +19,13 @@ LAGS = """  matrix[n, p] lags = rep_matrix(0, n, p);
 
 def with_gaps_and_regressors(source):
     """The same filter on y less the regression, with the missing values as parameters, which stays exact."""
-    data = "  vector[n] given;\n  int k;\n  matrix[n, k] X;\n  int m;\n  array[m] int gaps;\n"
-    series = "  vector[n] y = given;\n  y[gaps] = missing;\n  if (k > 0) y -= X * beta;\n"
+    data = "  vector[n] given;\n  int K;\n  matrix[n, K] X;\n  int m;\n  array[m] int gaps;\n"
+    series = "  vector[n] y = given;\n  y[gaps] = missing;\n  if (K > 0) y -= X * beta;\n"
     return (
         source.replace("  vector[n] y;\n", data)
         .replace(LAGS, "")
         .replace(
-            "  real<lower=0> sigma;\n", "  real<lower=0> sigma;\n  vector[k] beta;\n  vector[m] missing;\n"
+            "  real<lower=0> sigma;\n", "  real<lower=0> sigma;\n  vector[K] beta;\n  vector[m] missing;\n"
         )
         .replace("model {\n", "model {\n" + series + LAGS)
     )
@@ -53,7 +53,7 @@ def ess_per_second(workload, seed):
     y, p, q, exog = workload
     gaps, exog = np.flatnonzero(np.isnan(y)), np.zeros((len(y), 0)) if exog is None else exog
     data = {"n": len(y), "p": p, "q": q, "tol": 1e-12, "y": y, "given": np.nan_to_num(y)}
-    data |= {"k": exog.shape[1], "X": exog, "m": len(gaps), "gaps": gaps + 1}
+    data |= {"K": exog.shape[1], "X": exog, "m": len(gaps), "gaps": gaps + 1}
     model, start = compiled(bool(len(gaps) or exog.size))[0], child_seconds()
     # The stationary covariance costs Stan O(p⁶), which would make a full run at AR(15) take many minutes.
     slow = p > 10

@@ -16,7 +16,7 @@ from benchmarks.workloads import ess_per_second, workloads
 
 HERE = Path(__file__).parent
 EXTRAS = HERE / "build" / "extras"
-FOR_EXTRAS = ("A", "B", "C", "5% missing")
+REPEATED, FOR_EXTRAS = ("A", "B", "C"), ("A", "B", "5% missing")
 
 
 def own(workload, seed):
@@ -62,10 +62,12 @@ def trivial_model():
 
 
 def table(seeds):
-    """Medians over the seeds, each with series of its own. pymc-extras is slow, so it gets the first only."""
+    """Medians over the seeds, each with series of its own. The slow runs get the first seed only."""
     rows = []
     for seed in seeds:
         for name, workload in workloads(seed).items():
+            if seed != seeds[0] and name not in REPEATED:
+                continue
             row = {
                 "workload": name,
                 "armaspec": own(workload, seed),

@@ -213,7 +213,9 @@ def completed(
 ) -> Sample:
     """Draw σ and β exactly, given each draw of the coefficients, and judge the whole."""
     shape = x.shape[:2]
-    logp, factor = target.evaluate(x.reshape(shape[0] * shape[1], target.size))
+    logp, factor = (
+        np.concatenate(part) for part in zip(*request.workers.map(target.evaluate, x), strict=True)
+    )
     pivots = np.diagonal(factor, axis1=1, axis2=2)
     if target.data.d == 0 and np.median(pivots[:, -1]) < LEAST_NOISE * target.data.dof:
         raise InputError(
