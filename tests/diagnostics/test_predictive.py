@@ -168,6 +168,7 @@ def test_prior_predictive_needs_a_proper_prior():
     # Flat on the triangle with corners (±2, −1) and (0, 1).
     np.testing.assert_allclose(tree.prior.ar.mean(("chain", "draw")), [0, -1 / 3], atol=0.06)
     assert tree.prior_predictive.y.shape == (1, 2000, 309)
+    assert az.plot_ppc_dist(tree, group="prior_predictive").viz["figure"].item().axes
     with pytest.raises(InputError, match="improper"):
         quiet_fit(B.simulate(50, 1), (2, 0, 0), "jeffreys").prior_predictive()
 
