@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.models.modes import find_modes
-from armaspec.models.proposal import Proposal, adapt, around, effective_count, weigh
+from armaspec.models.proposal import Proposal, adapt, around, effective_count, log_mean, weigh
 from armaspec.models.sampling import Sample
 from armaspec.models.target import Target
 from armaspec.priors.normaliser import log_normaliser
@@ -43,8 +43,7 @@ def aim(target: Target) -> float:
 def by_importance(target: Target, proposal: Proposal, rng: np.random.Generator, rough: bool) -> Evidence:
     log_weights = proposal.log_weights if rough else offers(target, proposal, rng)
     variance = 1 / effective_count(log_weights) - 1 / len(log_weights)
-    log_integral = np.logaddexp.reduce(log_weights) - np.log(len(log_weights))
-    return normalised(target, log_integral, np.sqrt(max(variance, 0)))
+    return normalised(target, log_mean(log_weights), np.sqrt(max(variance, 0)))
 
 
 def by_bridge(sample: Sample, rng: np.random.Generator) -> Evidence:

@@ -26,10 +26,6 @@ class Proposal(NamedTuple):
     log_weights: Array
 
     @property
-    def log_integral(self) -> float:
-        return float(np.logaddexp.reduce(self.log_weights) - np.log(len(self.log_weights)))
-
-    @property
     def efficiency(self) -> float:
         return effective_count(self.log_weights) / len(self.log_weights)
 
@@ -37,6 +33,10 @@ class Proposal(NamedTuple):
         """Rough posterior draws, good for starting chains and for scales."""
         weights = capped(self.log_weights)
         return rng.choice(self.x, count, p=weights / weights.sum())
+
+
+def log_mean(log_weights: Array) -> float:
+    return float(np.logaddexp.reduce(log_weights) - np.log(len(log_weights)))
 
 
 def effective_count(log_weights: Array) -> float:
@@ -76,7 +76,7 @@ def adapt(
         proposal = Proposal(mixture, x, weigh(target, mixture, x))
         pool = [*pool[-3:], (x, capped(proposal.log_weights))]
         missed, excess = x, 2 * proposal.log_weights
-        level = proposal.log_integral
+        level = log_mean(proposal.log_weights)
         covered = True
         if anchors is not None:
             shortfall = anchor_logp - mixture.log_density(anchors) - level
