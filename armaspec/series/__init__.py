@@ -1,10 +1,10 @@
 """What users bring: arrays, dates, gaps, regressors and files."""
 
-from armaspec.series.axis import TimeAxis
 from armaspec.series.exog import future_exog
 from armaspec.series.observations import Observations, as_observations
-from armaspec.series.reading import read_many, read_series, read_table
-from armaspec.series.sources import BUNDLED
+from armaspec.series.reading.readers import read_many, read_series, read_table
+from armaspec.series.reading.sources import BUNDLED
+from armaspec.series.time.axis import TimeAxis
 
 __all__ = [
     "BUNDLED",

@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from armaspec.errors import InputError
-from armaspec.series.axis import TimeAxis, check_steps
-from armaspec.series.indexes import time_index
 from armaspec.series.limits import check_regressor_count
 from armaspec.series.numeric import as_floats
-from armaspec.series.placement import Placement, show_time
+from armaspec.series.time.axis import TimeAxis, check_steps
+from armaspec.series.time.indexes import time_index
+from armaspec.series.time.placement import Placement, show_time
 
 if TYPE_CHECKING:
     from armaspec.series.observations import Observations

@@ -10,7 +10,7 @@ import pandas as pd
 
 from armaspec.errors import InputError
 from armaspec.series.limits import check_length
-from armaspec.series.placement import RowNamer, row_number
+from armaspec.series.time.placement import RowNamer, row_number
 
 
 def as_floats(data: Any, what: str) -> np.ndarray:

@@ -8,12 +8,12 @@ import pandas as pd
 import xarray as xr
 
 from armaspec.errors import InputError
-from armaspec.series.axis import TimeAxis
 from armaspec.series.exog import aligned_exog
-from armaspec.series.indexes import refuse_shuffled_row_labels, time_index
 from armaspec.series.limits import check_length
 from armaspec.series.numeric import as_floats, check_values
-from armaspec.series.placement import by_position, place
+from armaspec.series.time.axis import TimeAxis
+from armaspec.series.time.indexes import refuse_shuffled_row_labels, time_index
+from armaspec.series.time.placement import by_position, place
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import without_missing
 from armaspec.series.limits import check_length, check_regressor_count
 from armaspec.series.numeric import check_values
-from armaspec.series.placement import Placement, RowNamer, by_position, place
-from armaspec.series.selection import COLUMN, timed_rows, value_column, value_columns
-from armaspec.series.sources import Source, open_table
-from armaspec.series.table import Table
-from armaspec.series.timecolumns import time_columns
+from armaspec.series.reading.cells import without_missing
+from armaspec.series.reading.selection import COLUMN, timed_rows, value_column, value_columns
+from armaspec.series.reading.sources import Source, open_table
+from armaspec.series.reading.table import Table
+from armaspec.series.reading.timecolumns import time_columns
+from armaspec.series.time.placement import Placement, RowNamer, by_position, place
 
 MISSING_CODES = frozenset([-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999])
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import without_missing
-from armaspec.series.dates import is_clock, parse_times, unpack_number_dates
-from armaspec.series.table import Table, listing, loose
-from armaspec.series.timecolumns import OPTION, TIME_NAME, first_cell, part_named, part_numbers
-from armaspec.series.units import FIRST_YEAR, LAST_YEAR
+from armaspec.series.reading.cells import without_missing
+from armaspec.series.reading.table import Table, listing, loose
+from armaspec.series.reading.timecolumns import OPTION, TIME_NAME, first_cell, part_named, part_numbers
+from armaspec.series.time.dates import is_clock, parse_times, unpack_number_dates
+from armaspec.series.time.units import FIRST_YEAR, LAST_YEAR
 
 
 def read_times(table: Table, numbers: list[int], dayfirst: bool | None) -> pd.Index:

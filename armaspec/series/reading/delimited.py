@@ -8,8 +8,8 @@ from itertools import pairwise
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import kind_of
 from armaspec.series.limits import check_cell_count
+from armaspec.series.reading.cells import kind_of
 
 SPACE = " "
 HEAD_LINES, HEAD_CHARACTERS, TAIL_LINES = 400, 2_000_000, 30

@@ -16,9 +16,9 @@ import pandas as pd
 
 from armaspec.errors import InputError
 from armaspec.series import limits
-from armaspec.series.delimited import decode, split_cells
-from armaspec.series.layout import find_table
-from armaspec.series.table import Table, column_kind, listing
+from armaspec.series.reading.delimited import decode, split_cells
+from armaspec.series.reading.layout import find_table
+from armaspec.series.reading.table import Table, column_kind, listing
 
 BUNDLED = ("sunspots", "nile", "elnino")
 
@@ -62,7 +62,7 @@ def _content(source: Source) -> bytes | str:
             return _read_limited(getattr(sys.stdin, "buffer", sys.stdin))
         path, name = Path(source).expanduser(), os.fspath(source).casefold()
         if name in BUNDLED and not path.is_file():
-            return (resources.files(__package__) / "data" / f"{name}.csv").read_bytes()
+            return (resources.files("armaspec.series") / "data" / f"{name}.csv").read_bytes()
         limits.check_file_size(path.stat().st_size)
         with path.open("rb") as file:
             return _read_limited(file)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.dates import looks_like_time
-from armaspec.series.placement import RowNamer
+from armaspec.series.time.dates import looks_like_time
+from armaspec.series.time.placement import RowNamer
 
 _MISSING_WORDS = (
     r"na n/a n.a. n.a #n/a #na <na> nan -nan nat null \n none nil missing nd n.d. #nv k.a. "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import kind_of, marks_shown, parse_numbers
+from armaspec.series.reading.cells import kind_of, marks_shown, parse_numbers
 
 SAMPLE = 40
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import kind_of, without_missing
-from armaspec.series.dates import is_clock
-from armaspec.series.spellings import month_number
-from armaspec.series.table import Table, listing, loose
+from armaspec.series.reading.cells import kind_of, without_missing
+from armaspec.series.reading.table import Table, listing, loose
+from armaspec.series.time.dates import is_clock
+from armaspec.series.time.spellings import month_number
 
 OPTION = "--time (time=)"
 PARTS = {

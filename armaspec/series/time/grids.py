@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
-from armaspec.series.units import Rate, rate_of_duration, rate_of_offset
+from armaspec.series.time.units import Rate, rate_of_duration, rate_of_offset
 
 
 def ticks_per_second(resolution: str) -> int:

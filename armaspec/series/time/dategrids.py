@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.grids import Calendar, Grid, Months, Ticks, ticks_per_second
-from armaspec.series.spacing import OffGrid, exact_spacing, is_even, rounded_spacing
-from armaspec.series.units import DAY
+from armaspec.series.time.grids import Calendar, Grid, Months, Ticks, ticks_per_second
+from armaspec.series.time.spacing import OffGrid, exact_spacing, is_even, rounded_spacing
+from armaspec.series.time.units import DAY
 
 Found = tuple[Grid, np.ndarray | None]
 # Monthly stamps such as the last trading day, or the middle of the month, wander by a few days.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.placement import RowNamer, place
-from armaspec.series.spellings import ORDERS, read_date
-from armaspec.series.units import FIRST_YEAR, LAST_YEAR
+from armaspec.series.time.placement import RowNamer, place
+from armaspec.series.time.spellings import ORDERS, read_date
+from armaspec.series.time.units import FIRST_YEAR, LAST_YEAR
 
 _ZONE = r"(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?"
 _CLOCK = (

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.grids import GRIDS, Decimals, Grid, Integers, Ticks
 from armaspec.series.limits import check_length
-from armaspec.series.units import chosen_rate, rate_of_numbers
+from armaspec.series.time.grids import GRIDS, Decimals, Grid, Integers, Ticks
+from armaspec.series.time.units import chosen_rate, rate_of_numbers
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import kind_of
-from armaspec.series.table import Table, listing
-from armaspec.series.timecolumns import is_bookkeeping
-from armaspec.series.timevalues import read_times
+from armaspec.series.reading.cells import kind_of
+from armaspec.series.reading.table import Table, listing
+from armaspec.series.reading.timecolumns import is_bookkeeping
+from armaspec.series.reading.timevalues import read_times
 
 COLUMN = "--column (column=)"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.dategrids import Found, date_grid, duration_grid, even_grid
-from armaspec.series.grids import Decimals, Grid, Integers, Periods
 from armaspec.series.limits import ALWAYS_ALLOWED_POINTS, MAX_POINTS_PER_ROW, check_length
-from armaspec.series.spacing import OffGrid, exact_spacing, is_even, rounded_spacing
+from armaspec.series.time.dategrids import Found, date_grid, duration_grid, even_grid
+from armaspec.series.time.grids import Decimals, Grid, Integers, Periods
+from armaspec.series.time.spacing import OffGrid, exact_spacing, is_even, rounded_spacing
 
 # Says where the row at a position is, in the user's terms: "row 3", "line 7".
 RowNamer = Callable[[int], str]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.cells import kind_of
-from armaspec.series.table import Table, column_kind, loose
+from armaspec.series.reading.cells import kind_of
+from armaspec.series.reading.table import Table, column_kind, loose
 
 LONGEST_PREAMBLE = 400
 # So many columns tell a header from data.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.dates import looks_like_time, parse_times, unpack_number_dates
-from armaspec.series.placement import row_number
+from armaspec.series.time.dates import looks_like_time, parse_times, unpack_number_dates
+from armaspec.series.time.placement import row_number
 
 
 def time_index(index: pd.Index) -> pd.Index | None:

@@ -1,0 +1,1 @@
+"""Times: their spellings, the regular grids they lie on, and their units."""
