@@ -24,6 +24,19 @@ def step_down(coefficients: Array) -> Array:
         return pacf.astype(float)
 
 
+def multiply(first: Array, second: Array, stride: int = 1) -> Array:
+    """The c of 1 − Σ c_k z^k = (1 − Σ first_k z^k)(1 − Σ second_k z^(k × stride))."""
+    order = first.shape[-1]
+    batch = np.broadcast_shapes(first.shape[:-1], second.shape[:-1])
+    product = np.zeros((*batch, order + stride * second.shape[-1]))
+    product[..., :order] = first
+    for k in range(second.shape[-1]):
+        lag = (k + 1) * stride
+        product[..., lag - 1] += second[..., k]
+        product[..., lag : lag + order] -= second[..., k, None] * first
+    return product
+
+
 def to_coefficients(pacf: Array, p: int) -> tuple[Array, Array]:
     return step_up(pacf[..., :p]), -step_up(pacf[..., p:])
 
