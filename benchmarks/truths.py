@@ -8,7 +8,7 @@ from scipy import linalg
 
 from armaspec import Process
 from armaspec.diagnostics.loss import Curve, divergence, process_curve
-from armaspec.process.quadrature import graded_edges, rule
+from armaspec.process.grids import gauss_rule, graded_edges
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def bump():
         return 2 + 16 * np.exp(-((omega - 1.3) ** 2) / (2 * 0.25**2))
 
     def autocovariance(n):
-        omega, weights = rule(graded_edges(np.zeros(0), n // 2))
+        omega, weights = gauss_rule(graded_edges(np.zeros(0), n // 2))
         return np.cos(np.outer(np.arange(n), omega)) @ (weights * density(omega)) / 2
 
     return Truth(Curve(density, np.zeros(0), 1e-5), gaussian(autocovariance))

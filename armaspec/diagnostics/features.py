@@ -9,8 +9,8 @@ import xarray as xr
 from armaspec.diagnostics.posterior import Posterior
 from armaspec.errors import InputError
 from armaspec.process import moments
+from armaspec.process.grids import NODES, WEIGHTS
 from armaspec.process.kernels.curves import band_integrals, highest_peaks
-from armaspec.process.quadrature import NODES, WEIGHTS
 from armaspec.types import Array
 from armaspec.validation import as_vector, probability, whole
 

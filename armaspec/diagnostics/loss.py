@@ -8,8 +8,8 @@ import numpy as np
 from armaspec.diagnostics.posterior import Posterior
 from armaspec.diagnostics.spectra import estimate
 from armaspec.process import Process
+from armaspec.process.grids import adaptive_average, graded_edges
 from armaspec.process.polynomials import inverse_roots
-from armaspec.process.quadrature import average, graded_edges
 from armaspec.types import Array
 
 
@@ -46,7 +46,7 @@ def pointwise_loss(first: Array, second: Array) -> Array:
 
 
 def divergence(first: Curve, second: Curve) -> float:
-    return average(
+    return adaptive_average(
         lambda omega: pointwise_loss(first.density(omega), second.density(omega)),
         graded_edges(np.concatenate([first.roots, second.roots])),
         max(first.tolerance, second.tolerance),
@@ -59,4 +59,6 @@ def posterior_risk(posterior: Posterior) -> float:
     By Kolmogorov's formula each draw's log density averages to log 2σ² over frequency.
     """
     curve, level = posterior_curve(posterior, "mean"), np.exp(np.mean(np.log(2 * posterior.sigma**2)))
-    return average(lambda omega: np.log(curve.density(omega) / level) / 2, graded_edges(curve.roots), 1e-4)
+    return adaptive_average(
+        lambda omega: np.log(curve.density(omega) / level) / 2, graded_edges(curve.roots), 1e-4
+    )

@@ -8,8 +8,8 @@ import xarray as xr
 
 from armaspec.diagnostics.posterior import Posterior
 from armaspec.errors import InputError
+from armaspec.process.grids import graded_edges
 from armaspec.process.polynomials import inverse_roots
-from armaspec.process.quadrature import graded_edges
 from armaspec.types import Array
 from armaspec.validation import as_vector, one_of, probability
 

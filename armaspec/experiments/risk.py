@@ -25,9 +25,9 @@ from armaspec.priors import Jeffreys, Prior, as_prior, risk_gain
 from armaspec.priors.density import log_density_at
 from armaspec.process import Process
 from armaspec.process.arma import NO_MATRIX, NO_VECTOR, unit_density
+from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.kernels.complete import complete_likelihood
 from armaspec.process.polynomials import to_coefficients
-from armaspec.process.quadrature import graded_edges, rule
 from armaspec.series.regression import Standardised
 from armaspec.tasks import Runner
 from armaspec.types import Array
@@ -69,7 +69,7 @@ def controls_at(process: Process, y: Array) -> Array:
 def risk_replications(process: Process, priors: list[Prior], draws: int, n: int, seeds: list[Any]) -> Array:
     """For each seed: Jeffreys' loss, each prior's loss, and the control variates."""
     curve, p, q, rows = process_curve(process), len(process.ar), len(process.ma), []
-    omega, weights = rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
+    omega, weights = gauss_rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
     truth = curve.density(omega)
     with blas_threads().limit(limits=1, user_api="blas"):
         for rng in map(np.random.default_rng, seeds):

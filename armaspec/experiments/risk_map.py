@@ -21,8 +21,8 @@ from armaspec.models.orders import accepts
 from armaspec.priors.density import NAMED
 from armaspec.process import Process
 from armaspec.process.arma import unit_density
+from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.polynomials import to_coefficients
-from armaspec.process.quadrature import graded_edges, rule
 from armaspec.tasks import Runner
 from armaspec.types import Array
 
@@ -30,7 +30,7 @@ SIDE = 64
 SIZES = [30, 100]
 MODELS = {"AR(2)": 2, "ARMA(1,1)": 1}
 PLUG_IN = "ML plug-in"
-OMEGA, WEIGHTS = rule(graded_edges(np.array([0.995, -0.995]), 40))
+OMEGA, WEIGHTS = gauss_rule(graded_edges(np.array([0.995, -0.995]), 40))
 
 
 @cache

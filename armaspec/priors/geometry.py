@@ -9,8 +9,8 @@ from armaspec.errors import InputError
 from armaspec.priors.jets import Jet
 from armaspec.priors.scores import Scores
 from armaspec.process.arma import checked_coefficients
+from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.polynomials import inverse_roots
-from armaspec.process.quadrature import graded_edges, rule
 from armaspec.types import Array
 from armaspec.validation import one_of, positive
 
@@ -43,7 +43,7 @@ class Geometry:
                 "the unit circle, too near for the geometry to be computed."
             )
         # Enough panels for a product of four polynomials, which oscillates even without a pole.
-        self.omega, averaging = rule(graded_edges(roots, 4 * (2 + len(roots)), closeness=0.3, finest=0))
+        self.omega, averaging = gauss_rule(graded_edges(roots, 4 * (2 + len(roots)), closeness=0.3, finest=0))
         self._weights, self._scores = averaging / 2, self.scores(self.omega)
 
     def scores(self, omega: Array) -> Scores:

@@ -1,0 +1,84 @@
+"""Frequency grids on [0, π], and integrals over them that resolve the sharpest peak."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.types import Array
+
+# Eight points give ten digits on a panel no wider than its distance to the nearest pole.
+_nodes, _weights = np.polynomial.legendre.leggauss(8)
+NODES = (_nodes + 1) / 2
+WEIGHTS = _weights / 2
+# Integrals below this are rounding error, which no halving of panels removes.
+NEGLIGIBLE = 1e-15
+
+
+class Rule(NamedTuple):
+    """Angular frequencies, and weights whose sum with a function's values is its integral over π."""
+
+    omega: Array
+    weights: Array
+
+
+def midpoints(count: int) -> Array:
+    """The middles of ``count`` equal panels on [0, π]. The ends, where a mean may be infinite, stay out."""
+    return np.pi * (np.arange(count) + 0.5) / count
+
+
+def middles(edges: Array) -> Array:
+    """The middle of each panel."""
+    return (edges[1:] + edges[:-1]) / 2
+
+
+def graded_edges(roots: Array, panels: int = 8, closeness: float = 1.0, finest: float = 1e-12) -> Array:
+    """Edges on [0, π], halved until each panel is no wider than ``closeness`` × its distance to a root."""
+    edges = np.linspace(0, np.pi, panels + 1)
+    found = [edges]
+    lefts = edges[:-1]
+    width = np.pi / panels
+    roots = np.ravel(roots)
+    while len(lefts) and width > finest:
+        roots = roots[closeness * (1 - np.abs(roots)) < width]
+        centres = lefts + width / 2
+        distances = np.abs(np.exp(1j * centres)[:, None] - roots).min(axis=1, initial=np.inf)
+        coarse = width > closeness * distances
+        found.append(centres[coarse])
+        lefts = np.concatenate([lefts[coarse], centres[coarse]])
+        width /= 2
+    return np.sort(np.concatenate(found))
+
+
+def gauss_rule(edges: Array) -> Rule:
+    """The Gauss-Legendre rule on each panel. Where the edges span [0, π], its weights average."""
+    widths = np.diff(edges)[:, None]
+    return Rule((edges[:-1, None] + widths * NODES).ravel(), (widths * WEIGHTS).ravel() / np.pi)
+
+
+def adaptive_average(
+    function: Callable[[Array], Array], edges: Array, tolerance: float, max_panels: int = 2000
+) -> float:
+    """The mean of a function over [0, π], halving the panels that still disagree with their halves."""
+
+    def integrals(lefts: Array, widths: Array) -> Array:
+        points = lefts[:, None] + widths[:, None] * NODES
+        return function(points.ravel()).reshape(points.shape) @ WEIGHTS * widths
+
+    lefts = edges[:-1]
+    widths = np.diff(edges)
+    rough = integrals(lefts, widths)
+    settled = 0.0
+    panels_spent = 0
+    while len(lefts) and panels_spent < max_panels:
+        lefts = np.concatenate([lefts, lefts + widths / 2])
+        widths = np.tile(widths / 2, 2)
+        halves = integrals(lefts, widths)
+        allowed = (tolerance * abs(settled + halves.sum()) + NEGLIGIBLE) / len(edges)
+        unsure = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - rough) > allowed, 2)
+        settled += halves[~unsure].sum()
+        lefts = lefts[unsure]
+        widths = widths[unsure]
+        rough = halves[unsure]
+        panels_spent += len(lefts)
+    return float(settled + rough.sum()) / np.pi
