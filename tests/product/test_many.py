@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -59,6 +60,49 @@ def test_a_rerun_resumes_but_never_reuses_other_data_or_settings(tmp_path, monke
     ]:
         assert refitted(FRAME.iloc[:, :1], **change) == 1
     assert [refitted(FRAME.iloc[:, :1], seed=None) for _ in range(2)] == [1, 0]
+
+
+def test_damage_in_the_folder_is_repaired(tmp_path):
+    frame = FRAME.iloc[:, :2]
+    (tmp_path / "seed.txt").write_text("")
+    options = OPTIONS | {"seed": None, "draws": 500, "cores": 1, "out": tmp_path}
+    files = armaspec.fit_many(frame, **options).files
+    draws = armaspec.load(files["station 0"]).idata.posterior
+    files["station 0"].write_bytes(files["station 0"].read_bytes()[:5000])
+    written = files["station 1"].stat().st_mtime_ns
+    (tmp_path / f".{'0' * 32}.part").write_text("half a fit")
+    (tmp_path / ".download.part").write_text("mine")
+
+    fits = armaspec.fit_many(frame, **options)
+    xr.testing.assert_identical(fits["station 0"].idata.posterior, draws)
+    assert files["station 1"].stat().st_mtime_ns == written
+    assert [file.name for file in tmp_path.glob(".*")] == [".download.part"]
+
+
+def test_a_series_that_kills_its_worker_is_a_failure():
+    class Fatal:
+        def __reduce__(self):
+            return os._exit, (1,)
+
+    with pytest.warns(armaspec.FitFailedWarning, match="'fatal': Its worker process died"):
+        fits = armaspec.fit_many({"fatal": Fatal(), **FRAME}, cores=2, **OPTIONS)
+    assert list(fits.failures) == ["fatal"]
+    assert_same(fits, armaspec.fit_many(FRAME, cores=1, **OPTIONS))
+
+
+def test_an_edited_order_prior_is_refitted(tmp_path):
+    weights = {1: 1.0, 2: 0.0}
+
+    def leading_order():
+        options = {"candidates": [(1, 0), (2, 0)], "order_prior": lambda p, q: weights[p], "order": "auto"}
+        fits = armaspec.fit_many(
+            FRAME.iloc[:, :1], out=tmp_path, cores=1, **OPTIONS | options | {"draws": 500}
+        )
+        return fits["station 0"].orders.p.iloc[0]
+
+    assert leading_order() == 1
+    weights.update({1: 0.0, 2: 1.0})
+    assert leading_order() == 2
 
 
 def test_names_cannot_leave_the_folder(tmp_path):
