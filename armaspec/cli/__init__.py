@@ -1,5 +1,6 @@
 """The command line: parse, call the library, print. Heavy imports wait until a command runs."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -7,16 +8,26 @@ from typing import Any
 import click
 
 from armaspec.cli.commands import compare, experiment, fit, fit_many
+from armaspec.cli.interrupts import prompt_interrupts
 from armaspec.errors import InputError
 from armaspec.version import __version__
 
 
 class Commands(click.Group):
+    """What every command does about output, warnings, bad input and Ctrl-C."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A column's name may have letters that the encoding of a redirected stream lacks.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:
-                return super().invoke(context)
+                with prompt_interrupts():
+                    return super().invoke(context)
             except InputError as error:
                 click.echo(f"Error: {error}", err=True)
                 sys.exit(2)

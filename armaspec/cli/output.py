@@ -1,7 +1,5 @@
-"""What the commands print and write."""
+"""What the commands write and print. The files come first, so that a failure to print loses nothing."""
 
-import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,120 +7,129 @@ import click
 import pandas as pd
 import xarray as xr
 
+from armaspec.cli.as_json import comparison_json, fit_json
+from armaspec.cli.commands import EXPERIMENT_NAMES
+from armaspec.cli.folder import ResultsFolder
+from armaspec.collection import even_grid, stacked_at_any_rates
 from armaspec.diagnostics.style import write_figure
 from armaspec.errors import InputError
-from armaspec.files import replacing, write_csv
+from armaspec.files import write_csv
+from armaspec.many import reason_for
 
-WRITTEN = {
-    *("spectrum.csv", "forecast.csv", "orders.csv", "summary.txt"),
-    *("comparison.csv", "kl.csv", "spectra.csv", "series.csv"),
-}
+# The key under which `prepare` leaves the folder in click's context.
+FOLDER = "armaspec.folder"
+# A study's longer tables are read in its CSV file.
+MAX_ROWS_SHOWN = 80
 
 
 def prepare(out: Path | None, *sources: str) -> None:
     """Find out before the work, not after it, that the results cannot be kept."""
     if out is None:
         return
-    for source in map(Path, sources):
-        if source.name in WRITTEN and source.resolve().parent == out.resolve():
-            raise InputError(f"The results could overwrite the input {source}. Choose another --out.")
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
+    context = click.get_current_context()
+    folder = ResultsFolder(out, str(context.command.name), tuple(map(Path, sources)))
+    folder.prepare(planned_files(folder.command, context.params))
+    context.meta[FOLDER] = folder
     import matplotlib
 
     matplotlib.use("Agg")
 
 
-def write_png(drawn: Any, path: Path) -> None:
-    with replacing(path) as scratch:
-        write_figure(drawn, scratch)
+def planned_files(command: str, options: dict[str, Any]) -> list[str]:
+    """The names of the files that the command will write."""
+    if command == "compare":
+        return ["comparison.csv", "kl.csv", "spectra.csv", "comparison.png"]
+    if command == "fit-many":
+        return ["spectra.nc", "series.csv"]
+    if command == "experiment":
+        chosen = options["name"].strip().lower().replace("_", "-")
+        studies = EXPERIMENT_NAMES if chosen == "all" else [chosen]
+        return [f"{study}.{suffix}" for study in studies for suffix in ("csv", "png")]
+    names = ["fit.nc", "spectrum.csv", "spectrum.png", "summary.txt", "report.html"]
+    if not any(character.isdigit() for character in options["order"]):
+        names.append("orders.csv")
+    if options["forecast"]:
+        names.append("forecast.csv")
+    return names
 
 
-def records(table: pd.DataFrame | None, orient: str = "records") -> Any:
-    """Plain values with all their digits, and null for NaN."""
-    return None if table is None else table.astype(object).where(table.notna(), None).to_dict(orient)
-
-
-def print_json(content: dict[str, Any]) -> None:
-    click.echo(json.dumps(content, default=str, allow_nan=False))
+def prepared_folder() -> ResultsFolder:
+    """The folder that `prepare` has checked."""
+    return click.get_current_context().meta[FOLDER]
 
 
 def show_fit(fit: Any, forecast: xr.Dataset | None, out: Path | None, as_json: bool) -> None:
-    summary, ahead = fit.summary(), None if forecast is None else forecast.to_dataframe()
+    """The results of ``armaspec fit``."""
+    summary = fit.summary()
+    ahead = None if forecast is None else forecast.to_dataframe()
+    if out is not None:
+        with prepared_folder().publishing() as staging:
+            write_fit(fit, summary, ahead, staging)
     if as_json:
-        spectrum, peak = fit.spectrum(), fit.peak()
-        periods = peak["period"].to_series().dropna()
-        print_json(
-            spectrum.attrs
-            | {name: fit.settings[name] for name in ("order", "prior", "seed")}
-            | {
-                "converged": fit.converged,
-                "convergence": records(pd.DataFrame(fit.settings["convergence"])),
-                "parameters": records(summary.table, "index"),
-                "peak": {
-                    "probability": peak.probability,
-                    "period": periods.median() if len(periods) else None,
-                },
-                "orders": records(fit.orders),
-                "spectrum": records(spectrum.to_dataframe().reset_index(), "list"),
-                "forecast": None if ahead is None else records(ahead.reset_index()),
-                "summary": str(summary),
-            }
-        )
+        click.echo(fit_json(fit, summary, ahead))
     else:
-        click.echo(
-            summary if ahead is None else f"{summary}\n\nForecast, with 90% intervals:\n{ahead.to_string()}"
-        )
-    if out is None:
-        return
-    fit.save(out / "fit.nc")
-    write_csv(fit.spectrum().to_dataframe(), out / "spectrum.csv")
-    write_png(fit.plot_spectrum(), out / "spectrum.png")
-    with replacing(out / "summary.txt") as scratch:
-        scratch.write_text(summary + "\n", encoding="utf-8")
+        click.echo(summary)
+        if ahead is not None:
+            click.echo(f"\nForecast, with 90% intervals:\n{ahead.to_string()}")
+    if out is not None:
+        click.echo(f"\nWrote the results to {out}. Open {out / 'report.html'}", err=True)
+
+
+def write_fit(fit: Any, summary: str, forecast: pd.DataFrame | None, folder: Path) -> None:
+    """Every file of ``armaspec fit``."""
+    fit.save(folder / "fit.nc")
+    write_csv(fit.spectrum().to_dataframe(), folder / "spectrum.csv")
+    write_figure(fit.plot_spectrum(), folder / "spectrum.png")
+    (folder / "summary.txt").write_text(summary + "\n", encoding="utf-8")
     if fit.orders is not None:
-        write_csv(fit.orders.set_index(["p", "q"]), out / "orders.csv")
-    if ahead is not None:
-        write_csv(ahead, out / "forecast.csv")
-    click.echo(f"\nWrote the results to {out}. Open {fit.report(out / 'report.html')}", err=True)
+        write_csv(fit.orders.set_index(["p", "q"]), folder / "orders.csv")
+    if forecast is not None:
+        write_csv(forecast, folder / "forecast.csv")
+    fit.report(folder / "report.html")
 
 
 def show_comparison(comparison: Any, out: Path | None, as_json: bool) -> None:
-    if as_json:
-        print_json(
-            {name: records(getattr(comparison, name), "index") for name in ("table", "kl", "expected_loss")}
-        )
-    else:
-        click.echo(repr(comparison))
+    """The results of ``armaspec compare``."""
     if out is not None:
-        write_csv(comparison.table, out / "comparison.csv")
-        write_csv(comparison.kl.rename_axis("fit"), out / "kl.csv")
-        write_csv(comparison.spectra.to_dataframe(["fit", "freq"]), out / "spectra.csv")
-        write_png(comparison.plot(), out / "comparison.png")
+        with prepared_folder().publishing() as staging:
+            write_csv(comparison.table, staging / "comparison.csv")
+            write_csv(comparison.kl.rename_axis("fit"), staging / "kl.csv")
+            write_csv(comparison.spectra.to_dataframe(["fit", "freq"]), staging / "spectra.csv")
+            write_figure(comparison.plot(), staging / "comparison.png")
+    click.echo(comparison_json(comparison) if as_json else repr(comparison))
+    if out is not None:
         click.echo(f"\nWrote the results to {out}.", err=True)
 
 
 def show_many(fits: Any, out: Path) -> None:
-    spectra = fits.spectra()
-    with replacing(out / "spectra.nc") as scratch:
-        spectra.to_netcdf(scratch, engine="h5netcdf")
-    status = spectra["converged"].to_series().map({True: "converged", False: "not converged"}).to_dict()
-    rows = [(name, state, fits.files[name].name, "") for name, state in status.items()]
+    """The results of ``armaspec fit-many``."""
+    spectra = {}
+    rows = []
+    for name, file in fits.files.items():
+        try:
+            result = fits[name]
+            spectra[name] = result.spectrum(even_grid(result.fs)).assign(converged=result.converged)
+        except Exception as error:  # One series must not cost the rest their summary.
+            rows.append((name, "failed", file.name, reason_for(error)))
+        else:
+            rows.append((name, "converged" if result.converged else "not converged", file.name, ""))
     rows += [(name, "failed", "", reason) for name, reason in fits.failures.items()]
     table = pd.DataFrame(rows, columns=["series", "status", "file", "reason"]).set_index("series")
-    write_csv(table, out / "series.csv")
-    counts = ", ".join(f"{count:,} {state}" for state, count in table.status.value_counts().items())
+    with prepared_folder().publishing(list(fits.files.values())) as staging:
+        write_csv(table, staging / "series.csv")
+        if spectra:
+            stacked_at_any_rates(spectra).to_netcdf(staging / "spectra.nc", engine="h5netcdf")
+    if not spectra:
+        raise InputError(f"No series could be fitted. {out / 'series.csv'} gives the reasons.")
+    counts = ", ".join(f"{count:,} {state}" for state, count in table["status"].value_counts().items())
     click.echo(f"{counts}. Wrote spectra.nc, series.csv and fits/ to {out}.")
 
 
 def show_experiment(name: str, study: Any, table: pd.DataFrame, out: Path) -> None:
-    write_csv(table.set_index(table.columns[0]), out / f"{name}.csv")
-    write_png(study.draw(table), out / f"{name}.png")
-    click.echo(
-        f"{name}: "
-        f"{study.summary}\n\n{table.to_string(index=False, max_rows=80, float_format='{:.4g}'.format)}"
-    )
+    """The results of one study of ``armaspec experiment``."""
+    with prepared_folder().publishing() as staging:
+        write_csv(table.set_index(table.columns[0]), staging / f"{name}.csv")
+        write_figure(study.draw(table), staging / f"{name}.png")
+    shown = table.to_string(index=False, max_rows=MAX_ROWS_SHOWN, float_format="{:.4g}".format)
+    click.echo(f"{name}: {study.summary}\n\n{shown}")
     click.echo(f"\nWrote {out / name}.csv and .png", err=True)

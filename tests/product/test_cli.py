@@ -34,7 +34,7 @@ def test_the_main_job(tmp_path):
     assert "years" in result.stdout
     assert "100%" in result.stderr
     names = {"spectrum.csv", "spectrum.png", "report.html", "summary.txt", "fit.nc", "forecast.csv"}
-    assert {file.name for file in (tmp_path / "results").iterdir()} == names
+    assert {file.name for file in (tmp_path / "results").iterdir()} == names | {".armaspec.json"}
     table = pd.read_csv("results/spectrum.csv", index_col="freq")
     np.testing.assert_allclose(table.density, armaspec.load("results/fit.nc").spectrum().density)
     assert 10 < 1 / table.density.idxmax() < 11.5
@@ -101,6 +101,70 @@ def test_an_experiment_writes_a_table_and_a_figure(tmp_path):
     )
     assert (table.risk / table.asymptotic_risk).median() == pytest.approx(1, abs=0.3)
     assert (tmp_path / "results/risk-map.png").stat().st_size > 10_000
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path):
+    TABLE.iloc[:, 0].rename("δ18O").to_csv("core.csv", encoding="utf-8")
+    arguments = ["fit", "core.csv", "--order", "1,0,0", "--seed", "1", "--out", "out"]
+    result = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
+    assert result.stdout.startswith("\\u03b418O: ")
+    assert (tmp_path / "out/summary.txt").read_text(encoding="utf-8").startswith("δ18O: ")
+
+
+def test_mixed_sampling_rates_keep_their_own_frequencies():
+    quarterly = pd.Series(B.simulate(60, 3), pd.date_range("1990", periods=60, freq="QS"))
+    sites = pd.concat({"monthly": TABLE.iloc[:, 0], "quarterly": quarterly}, names=["site", "date"])
+    sites.rename("flow").to_csv("sites.csv")
+    run("fit-many sites.csv --by site --order 2,0,0 --seed 1 --cores 1 --out out")
+    spectra = xr.load_dataset("out/spectra.nc")
+    files = pd.read_csv("out/series.csv", index_col="series").file
+    for name, fs in [("monthly", 12), ("quarterly", 4)]:
+        spectrum = spectra.sel(series=name)
+        assert spectrum.freq.max() == pytest.approx(fs / 2, rel=0.001)
+        expected = armaspec.load(f"out/fits/{files[name]}").spectrum(spectrum.freq.to_numpy())
+        np.testing.assert_allclose(spectrum.density, expected.density)
+
+
+@pytest.mark.filterwarnings("always::armaspec.FitFailedWarning")
+def test_fit_many_keeps_one_run_unless_every_series_fails(tmp_path):
+    line = "fit-many flow.csv --order 2,0,0 --cores 1 --out out"
+    run(f"{line} --seed 1")
+    run(f"{line} --seed 2")
+    fits = set(pd.read_csv("out/series.csv").file)
+    assert {file.name for file in (tmp_path / "out/fits").iterdir()} == fits
+    assert "No series could be fitted" in run(f"{line} --seed 2 --trend wrong", code=2).stderr
+    assert pd.read_csv("out/series.csv").status.tolist() == ["failed", "failed"]
+    assert {file.name for file in (tmp_path / "out/fits").iterdir()} == fits
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("fit nile", "orders.csv"),
+        ("fit nile --order 1,0,0 --forecast 2", "forecast.csv"),
+        ("compare nile --priors jeffreys,tanaka", "kl.csv"),
+        ("fit-many flow.csv", "series.csv"),
+        ("fit-many flow.csv", "fits"),
+        ("experiment Risk_Map", "risk-map.png"),
+        ("experiment all", "calibration.csv"),
+    ],
+)
+def test_a_foreign_file_is_refused_before_the_work(line, name, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("mine")
+    assert f"{name} is in the way" in run(f"{line} --out out", code=2).stderr
+    assert {file.name: file.read_text() for file in (tmp_path / "out").iterdir()} == {name: "mine"}
+
+
+@pytest.mark.parametrize("with_manifest", [True, False])
+def test_a_later_run_removes_the_earlier_forecast(with_manifest, tmp_path):
+    run("fit nile --order 1,0,0 --seed 1 --forecast 3 --out out")
+    if not with_manifest:
+        (tmp_path / "out/.armaspec.json").unlink()
+    (tmp_path / "out/orders.csv").write_text("mine")
+    run("fit sunspots --order 2,0,0 --seed 1 --out out")
+    assert not (tmp_path / "out/forecast.csv").exists()
+    assert (tmp_path / "out/orders.csv").read_text() == "mine"
 
 
 def test_help_imports_nothing_heavy():
