@@ -21,6 +21,12 @@ INSTALLED_FOLDERS = tuple(
         *site.getsitepackages(),
         site.getusersitepackages(),
         str(Path(__file__).parents[1]),
+        # Packages elsewhere on the path, as `pip install --target` and a cluster's modules leave them.
+        *(
+            str(record.with_name(record.name.partition("-")[0]))
+            for entry in sys.path
+            for record in Path(entry).absolute().glob("*.dist-info")
+        ),
     )
 )
 

@@ -23,8 +23,10 @@ def folder(tmp_path, monkeypatch):
     TABLE.to_csv("flow.csv")
 
 
-def run(line, code=0, **options):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False, **options)
+def run(line, code=0, charset="utf-8", **options):
+    runner = CliRunner(charset)
+    runner.mix_stderr = False  # Click 8.1 merges the two streams by default.
+    result = runner.invoke(main, line.split(), catch_exceptions=False, **options)
     assert result.exit_code == code, result.output
     return result
 
@@ -105,8 +107,7 @@ def test_an_experiment_writes_a_table_and_a_figure(tmp_path):
 
 def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path):
     TABLE.iloc[:, 0].rename("δ18O").to_csv("core.csv", encoding="utf-8")
-    arguments = ["fit", "core.csv", "--order", "1,0,0", "--seed", "1", "--out", "out"]
-    result = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
+    result = run("fit core.csv --order 1,0,0 --seed 1 --out out", charset="cp1252")
     assert result.stdout.startswith("\\u03b418O: ")
     assert (tmp_path / "out/summary.txt").read_text(encoding="utf-8").startswith("δ18O: ")
 

@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -103,6 +104,25 @@ def test_an_edited_order_prior_is_refitted(tmp_path):
     assert leading_order() == 1
     weights.update({1: 0.0, 2: 1.0})
     assert leading_order() == 2
+
+
+def test_a_new_keyword_of_fit_is_carried_and_digested(tmp_path, monkeypatch):
+    real = many.fit
+
+    def with_segments(y, *, segments=False, **options):
+        return real(np.concatenate(y) if segments else y, **options)
+
+    signature = inspect.signature(real)
+    keyword = inspect.Parameter("segments", inspect.Parameter.KEYWORD_ONLY, default=False)
+    parameters = dict(signature.parameters) | {"segments": keyword}
+    with_segments.__signature__ = signature.replace(parameters=parameters.values())
+    monkeypatch.setattr(many, "fit", with_segments)
+    y = B.simulate(80, 1)
+    files = [
+        armaspec.fit_many({"a": np.split(y, [cut])}, segments=True, out=tmp_path, cores=1, **OPTIONS).files
+        for cut in (30, 30, 40)
+    ]
+    assert files[0] == files[1] != files[2]
 
 
 def test_names_cannot_leave_the_folder(tmp_path):
