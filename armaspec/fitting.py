@@ -3,7 +3,6 @@
 import sys
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
@@ -22,12 +21,16 @@ from armaspec.models.orders import (
 )
 from armaspec.models.sampling import Request, Sample, sample_order
 from armaspec.models.target import Target
-from armaspec.models.tree import build_tree, flatten, mix
 from armaspec.priors import Prior, as_prior
-from armaspec.priors.density import is_named
+from armaspec.priors.density import is_named, log_density_at
+from armaspec.process.differencing import Differencing
+from armaspec.process.families import Arma
 from armaspec.progress import progress_bar
 from armaspec.result import Fit
+from armaspec.results.migration import with_families
+from armaspec.results.tree import Component, build_tree
 from armaspec.series import as_observations
+from armaspec.series.mean import MeanModel
 from armaspec.series.regression import Structure, check_enough, standardise
 from armaspec.tasks import core_count
 from armaspec.types import Seed
@@ -118,35 +121,51 @@ def fit(
             request = Request(draws, chains, Workers(cores, update if progressbar else None))
             target, table, weighted_under = Target.of(data, prior, *next(iter(orders))), None, None
             if pair:
-                samples = [sample_order(target, request, rng)]
-                rows = flatten(samples[0], not is_named(prior))
+                components = [component_of(sample_order(target, request, rng), 1.0)]
             else:
                 table, by_order, weighted_under = average_orders(target, orders, request, rng)
                 sampled = table[table.sampled]
-                samples = [by_order[p, q] for p, q in zip(sampled.p, sampled.q, strict=True)]
-                parts = [flatten(sample, not is_named(prior)) for sample in samples]
-                rows = mix(parts, sampled.probability.to_numpy(), draws * chains, rng)
+                total = sampled.probability.sum()
+                components = [
+                    component_of(by_order[row.p, row.q], row.probability / total)
+                    for row in sampled.itertuples()
+                ]
+                table = with_families(table)
             update(description="Sampled", completed=1, total=1)
 
     settings = {
         "order": [pair[0], structure.d, pair[1]] if pair else "auto",
-        "structure": asdict(structure),
+        "seasonal_order": None,
         "prior": prior.name,
         "weighted_under": weighted_under and weighted_under.name,
         "seed": seed,
-        "convergence": [record(sample) for sample in samples],
+        "transform": None,
     }
-    result = Fit(build_tree(rows, chains, observations, structure, settings, table), prior)
+    mean_model = MeanModel(Differencing(structure.d), structure.trend, structure.period, structure.harmonics)
+    result = Fit(build_tree(components, chains, draws, observations, mean_model, settings, table, rng), prior)
     if not result.converged:
         warnings.warn(result.convergence_advice(), ConvergenceWarning, stacklevel=2)
     return result
 
 
-def record(sample: Sample) -> dict[str, Any]:
-    """How one order's sampling went, and the bound 1 + s ≥ ``ma_bound`` if its prior needed one."""
+def component_of(sample: Sample, weight: float) -> Component:
+    """One order's draws, chain after chain."""
     target = sample.target
-    bound = float(1 + target.form[0].max(initial=-1))
-    return {"p": target.p, "q": target.q, "ma_bound": bound or None, **sample.convergence._asdict()}
+    count = sample.sigma.size
+    pacf = sample.pacf.reshape(count, target.size)
+    statistics = {name: values.ravel() for name, values in sample.statistics.items()}
+    if not is_named(target.prior):
+        statistics["log_prior"] = log_density_at(target.prior, pacf, target.p)
+    return Component(
+        specification=Arma(target.p, target.q),
+        weight=weight,
+        pacf=pacf,
+        sigma=sample.sigma.ravel(),
+        beta=sample.beta.reshape(count, -1),
+        statistics=statistics,
+        convergence=sample.convergence,
+        ma_bound=float(1 + target.form[0].max(initial=-1)) or None,
+    )
 
 
 @cache

@@ -20,7 +20,7 @@ from armaspec.fitting import fit
 from armaspec.priors import as_prior
 from armaspec.progress import progress_bar
 from armaspec.result import Fit, load
-from armaspec.storage import to_bytes
+from armaspec.results.storage import to_bytes
 from armaspec.tasks.checkpoints import Checkpoints
 from armaspec.tasks.probes import Order, Probed
 from armaspec.tasks.runner import Outcome, Runner, Task

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,22 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from armaspec.diagnostics import advice, features, forecasts, plots, predictive, spectra
+from armaspec.diagnostics import features, forecasts, spectra
 from armaspec.diagnostics.checks import predictive_checks
-from armaspec.diagnostics.posterior import Posterior
-from armaspec.diagnostics.summary import Summary, summarise, title
+from armaspec.diagnostics.lines import line_table
+from armaspec.diagnostics.predictive import predictive_tree
+from armaspec.diagnostics.prior_predictive import prior_tree
 from armaspec.errors import InputError
+from armaspec.presentation import advice, plots
+from armaspec.presentation.models import title
+from armaspec.presentation.summary import Summary, summarise
 from armaspec.priors import Prior, as_prior
-from armaspec.storage import read_tree, write_tree
+from armaspec.results import traces
+from armaspec.results.posterior import Posterior
+from armaspec.results.selection import selected_tree
+from armaspec.results.storage import read_tree, write_tree
+from armaspec.series import as_observations
+from armaspec.series.mean import MeanModel
 from armaspec.types import Seed
 from armaspec.validation import probability
 
@@ -26,13 +36,60 @@ class Fit:
     Attributes
     ----------
     idata
-        The ``xarray.DataTree`` for ArviZ. Its posterior has ar, ma, sigma, mean and beta, as far as the
-        model has them.
+        The ``xarray.DataTree`` for ArviZ. Its posterior has sigma, mean, beta, ar, ma, sar and sma, as far
+        as the model has them. That of an average leads with log_spectrum, at a few frequencies.
     """
 
     def __init__(self, idata: xr.DataTree, prior: Prior | None = None) -> None:
-        self.idata, self._prior, self._posterior = idata, prior, Posterior(idata)
+        self.idata = idata
+        self._prior = prior
+        self._posterior = Posterior(idata)
         self._kept: dict[Any, xr.Dataset] = {}
+
+    @classmethod
+    def from_trace(
+        cls,
+        trace: Any,
+        y: Any,
+        *,
+        prefix: str = "",
+        mean: str | None = None,
+        sigma: str | None = None,
+        exog: Any = None,
+        d: int = 0,
+        seasonal_order: tuple[int, int, int, int] | None = None,
+        trend: str | None = None,
+        period: float | None = None,
+        harmonics: int | None = None,
+        transform: str | None = None,
+        fs: float | None = None,
+        unit: str | None = None,
+    ) -> "Fit":
+        """A fit from the draws of your own PyMC model. Its convergence is judged from the trace.
+
+        Parameters
+        ----------
+        trace
+            The result of ``pm.sample`` or `models.sample`. It has ``sigma``, and any of ``ar``, ``ma``,
+            ``sar``, ``sma``, ``mean`` and ``beta``, which mean what they do in `fit`.
+        y
+            The series, less any mean that the trace does not hold. For a trace of ``fit.model``, pass
+            that fit instead, and none of the arguments from ``exog`` on.
+        prefix
+            That of `models.add_coefficients`. ``sigma``, ``mean`` and ``beta`` may have it or not.
+        mean, sigma
+            The names of those variables, if they have others. A mean with a value for each time is the
+            whole mean of the series. Any values after the series' end are used for forecasts.
+        exog, d, seasonal_order, trend, period, harmonics, transform, fs, unit
+            As in `fit`, to say what the model was. The orders are read from the trace.
+        """
+        draws = traces.Trace.checked(trace, prefix, mean, sigma)
+        if isinstance(y, Fit):
+            return cls(traces.tree_like(draws, y._posterior))
+        observations = traces.transformed(as_observations(y, exog, fs, unit), transform)
+        differencing = traces.checked_differencing(d, seasonal_order)
+        mean_model = MeanModel.checked(differencing, trend or traces.trend_in(draws), period, harmonics)
+        return cls(traces.tree_of_trace(draws, observations, mean_model, differencing.period, transform))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self.idata, self._prior)
@@ -49,6 +106,15 @@ class Fit:
             self._kept[key] = compute()
         return self._kept[key].copy(deep=True)
 
+    def _known_prior(self, consequence: str) -> Prior:
+        if self._prior is not None:
+            return self._prior
+        if self._posterior.is_from_trace:
+            raise InputError(f"A trace does not hold its model or its prior, so {consequence}.")
+        if "log_prior" in self.idata["sample_stats"]:
+            raise InputError(f"A saved fit does not hold a custom prior's function, so {consequence}.")
+        return as_prior(self.settings["prior"])
+
     @property
     def title(self) -> str:
         """The model and the prior, in a few words."""
@@ -61,18 +127,48 @@ class Fit:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The order, mean structure, prior and seed, and each sampled order's convergence and MA bound."""
+        """The order, mean model, prior, seed and transform, and each sampled model with its convergence."""
         return self._posterior.settings
 
     @property
     def orders(self) -> pd.DataFrame | None:
-        """After ``order="auto"``, each candidate's p, q, log_evidence and probability, best first."""
+        """After ``order="auto"``, each candidate's family, order, evidence and probability, best first."""
         return self._posterior.orders
 
     @property
     def converged(self) -> bool:
         """Whether every sampled order met the standard."""
-        return not advice.unconverged(self._posterior)
+        return self._posterior.converged
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """The spectral lines, one in each row: amplitude × cos(2π × frequency × t + phase).
+
+        t counts from the first time. Frequency, period, amplitude, phase and power (amplitude²/2) are
+        medians, with 90% intervals as ``_lower`` and ``_upper``. They describe the series before any
+        differences. ``probability`` is that of a line against a resonance or noise.
+        """
+        return line_table(self._posterior, prob=0.9)
+
+    @cached_property
+    def model(self) -> Any:
+        """The ``pm.Model`` of this series and order, to graph, extend or sample.
+
+        For an average it is that of the most probable model; `select` gives the others.
+        """
+        posterior = self._posterior
+        prior = self._known_prior("the model cannot be rebuilt")
+        # PyMC is slow to import, and nothing else here needs it.
+        from armaspec.models.natural import model_of
+
+        return model_of(posterior.observations, posterior.mean_model, posterior.heaviest.specification, prior)
+
+    def select(self, p: int | str, q: int | None = None, seasonal_p: int = 0, seasonal_q: int = 0) -> "Fit":
+        """One sampled order of an average, or with ``select("flexible")`` that family, as a fit of its own.
+
+        It has the order's draws in the average, and for a minor order about 200.
+        """
+        return Fit(selected_tree(self._posterior, p, q, seasonal_p, seasonal_q), self._prior)
 
     def convergence_advice(self) -> str:
         """The diagnostics in a sentence and, if they are poor, what to change."""
@@ -98,8 +194,18 @@ class Fit:
 
         Returns
         -------
-        On ``freq``: density; lower and upper, pointwise; band_lower and band_upper, which hold whole
-        curves; mcse, the density's Monte Carlo error; and pareto_k, above 0.7 where a few draws carry it.
+        A Dataset on ``freq``:
+
+        density, background
+            With and without the spectral lines. A line is spread over fs/n to each side. On 8 or more
+            frequencies it goes to those nearest to it, so that the trapezoid rule gives its power.
+        lower, upper, band_lower, band_upper
+            The pointwise band, and the one that holds whole curves.
+        mcse, pareto_k
+            The density's Monte Carlo error, and the weight of the draws' tail.
+        capped
+            True where the mean is infinite or a few draws carry it. The density there is a cap that the
+            bulk of the draws sets, inside their 90% interval.
         """
         if freq is not None:
             return spectra.spectrum(self._posterior, freq, estimator, prob)
@@ -108,43 +214,55 @@ class Fit:
         )
 
     def spectrum_draws(self, freq: ArrayLike | None = None) -> xr.DataArray:
-        """Each draw's density, on (chain, draw, freq)."""
+        """Each draw's density with its lines, on (chain, draw, freq)."""
         return spectra.spectrum_draws(self._posterior, freq)
 
     def peak(self, band: tuple[float, float] | None = None) -> xr.Dataset:
         """Each draw's highest interior peak in the band: frequency, period and height, or NaN without one.
 
-        The attribute ``probability`` is the share of draws that have one.
+        A spectral line is a peak. The attribute ``probability`` is the share of draws that have one.
         """
         return features.peak(self._posterior, band)
 
     def band_power(self, low: float, high: float) -> xr.DataArray:
-        """Draws of the variance between two frequencies."""
+        """Draws of the variance between two frequencies, with that of the lines there."""
         return features.band_power(self._posterior, (low, high))
 
     def band_ratio(self, band: tuple[float, float], reference: tuple[float, float]) -> xr.DataArray:
         """Draws of one band's power over another's."""
-        powers = [features.band_power(self._posterior, edges) for edges in (band, reference)]
-        return (powers[0] / powers[1]).rename("band_ratio")
+        ratio = features.band_power(self._posterior, band) / features.band_power(self._posterior, reference)
+        return ratio.rename("band_ratio").assign_attrs(spectra.describe(self._posterior))
+
+    def long_run_variance(self) -> xr.DataArray:
+        """Draws of the sum of the autocovariances over all lags: n × the variance of a mean of n values.
+
+        Read their median or quantiles, since near a unit root their mean is infinite.
+        """
+        return features.long_run_variance(self._posterior)
 
     def autocovariance(self, lags: int = 20, prob: float = 0.9) -> xr.Dataset:
-        """Mean, median, lower and upper, at lags 0 to ``lags``."""
-        return features.by_lag(self._posterior, features.autocovariances, lags, prob)
+        """Mean, median, lower and upper, at lags 0 to ``lags``. Near a unit root the mean is NaN."""
+        return features.autocovariance(self._posterior, lags, prob)
 
     def impulse_response(self, lags: int = 20, prob: float = 0.9) -> xr.Dataset:
         """The response to a unit innovation: mean, median, lower and upper, at lags 0 to ``lags``."""
-        return features.by_lag(self._posterior, features.impulse_responses, lags, prob)
+        return features.impulse_response(self._posterior, lags, prob)
 
     def roots(self, prob: float = 0.9) -> xr.Dataset:
         """Inverse roots, largest first: modulus and frequency with intervals, and draws as real and imag."""
         return features.roots(self._posterior, prob)
 
-    def forecast(self, steps: int, exog: Any = None, prob: float = 0.9) -> xr.Dataset:
-        """Mean, lower, upper and sd on the original scale, with the parameters' uncertainty."""
-        return forecasts.forecast(self._posterior, steps, exog, prob)
+    def forecast(self, steps: int, exog: Any = None, prob: float = 0.9, seed: Seed = None) -> xr.Dataset:
+        """The next values in the series' own units, with the parameters' uncertainty.
+
+        Mean, median, lower, upper and sd are on ``time``, and ``draws`` holds joint paths on (chain, draw,
+        time). After ``transform="log"`` the mean and sd leave out the top 0.05% of the law, without which
+        they are infinite.
+        """
+        return forecasts.forecast(self._posterior, steps, exog, prob, seed)
 
     def impute(self, prob: float = 0.9, seed: Seed = None) -> xr.Dataset:
-        """The posterior of the missing values: mean, median, lower, upper, and their joint draws."""
+        """The missing values in the series' own units: mean, median, lower, upper, and their joint draws."""
         return forecasts.impute(self._posterior, prob, seed)
 
     def predictive(self, leave_one_out: bool = False, seed: Seed = None) -> xr.DataTree:
@@ -154,16 +272,14 @@ class Fit:
         With ``leave_one_out`` it holds each point's law given all the others, for ``loo``, ``compare`` and
         ``plot_loo_pit``. The attribute ``thinning`` says what a long series left out.
         """
-        return predictive.predictive_tree(self._posterior, leave_one_out, seed)
+        return predictive_tree(self._posterior, leave_one_out, seed)
 
     def prior_predictive(self, draws: int = 500, seed: Seed = None) -> xr.DataTree:
-        """Coefficients from a proper prior, and series from them, with σ and β at their posterior medians."""
-        if self._prior is None and "log_prior" in self.idata["sample_stats"]:
-            raise InputError(
-                "A saved fit does not hold a custom prior's function, so nothing can be drawn from it."
-            )
-        prior = self._prior or as_prior(self.settings["prior"])
-        return predictive.prior_tree(self._posterior, prior, draws, seed)
+        """Coefficients from a proper prior, and series from them, with σ and β at their posterior medians.
+
+        The flexible family's draws are from the prior of its heaviest member, as the attribute ``note`` says.
+        """
+        return prior_tree(self._posterior, self._known_prior("nothing can be drawn from it"), draws, seed)
 
     def checks(self, prob: float = 0.9, seed: Seed = None) -> xr.Dataset:
         """Predictive p-values, and the periodogram, autocorrelations and innovations with their envelopes."""
@@ -183,8 +299,11 @@ class Fit:
         prob: float = 0.9,
     ) -> Any:
         """The spectrum over the periodogram, against "frequency" or "period". Returns the axes."""
+        horizontal = plots.FrequencyAxis.checked(x, logx)
         spectrum = self.spectrum(estimator=estimator, prob=prob)
-        return plots.spectrum(self._posterior, spectrum, ax, x, logx, logy, periodogram)
+        return plots.spectrum(
+            self._posterior, spectrum, ax, horizontal, logy=logy, with_periodogram=periodogram
+        )
 
     def plot_checks(self, prob: float = 0.9) -> Any:
         """Four panels of `checks`. Returns the figure."""
@@ -202,11 +321,18 @@ class Fit:
         """Each order's probability, after ``order="auto"``. Returns the axes."""
         return plots.orders(self._posterior, ax)
 
-    def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
-        """Write one self-contained HTML page that leads with a verdict."""
-        from armaspec.diagnostics.report import write_report
+    def report(
+        self, path: str | os.PathLike[str] = "report.html", forecast: int | xr.Dataset | None = None
+    ) -> Path:
+        """Write one self-contained HTML page that leads with a verdict.
 
-        return write_report(self._posterior, self.spectrum(), self.checks(), path)
+        ``forecast`` is a number of steps to show, or a result of `forecast`.
+        """
+        from armaspec.presentation.report import write_report
+
+        if forecast is not None and not isinstance(forecast, xr.Dataset):
+            forecast = self.forecast(forecast)
+        return write_report(self._posterior, self.spectrum(), self.checks(), forecast, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, atomically, which `armaspec.load` and ArviZ open."""
@@ -214,5 +340,5 @@ class Fit:
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
-    """Open a saved fit."""
+    """Open a fit that this or an earlier release saved. A damaged file is refused."""
     return Fit(read_tree(path))

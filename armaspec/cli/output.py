@@ -11,10 +11,11 @@ from armaspec.cli.as_json import comparison_json, fit_json
 from armaspec.cli.commands import EXPERIMENT_NAMES
 from armaspec.cli.folder import ResultsFolder
 from armaspec.collection import even_grid, stacked_at_any_rates
-from armaspec.diagnostics.style import write_figure
 from armaspec.errors import InputError
 from armaspec.files import write_csv
 from armaspec.many import reason_for
+from armaspec.presentation.style import write_figure
+from armaspec.presentation.summary import forecast_table
 
 # The key under which `prepare` leaves the folder in click's context.
 FOLDER = "armaspec.folder"
@@ -61,10 +62,10 @@ def prepared_folder() -> ResultsFolder:
 def show_fit(fit: Any, forecast: xr.Dataset | None, out: Path | None, as_json: bool) -> None:
     """The results of ``armaspec fit``."""
     summary = fit.summary()
-    ahead = None if forecast is None else forecast.to_dataframe()
+    ahead = None if forecast is None else forecast_table(fit._posterior, forecast)
     if out is not None:
         with prepared_folder().publishing() as staging:
-            write_fit(fit, summary, ahead, staging)
+            write_fit(fit, summary, forecast, staging)
     if as_json:
         click.echo(fit_json(fit, summary, ahead))
     else:
@@ -75,7 +76,7 @@ def show_fit(fit: Any, forecast: xr.Dataset | None, out: Path | None, as_json: b
         click.echo(f"\nWrote the results to {out}. Open {out / 'report.html'}", err=True)
 
 
-def write_fit(fit: Any, summary: str, forecast: pd.DataFrame | None, folder: Path) -> None:
+def write_fit(fit: Any, summary: str, forecast: xr.Dataset | None, folder: Path) -> None:
     """Every file of ``armaspec fit``."""
     fit.save(folder / "fit.nc")
     write_csv(fit.spectrum().to_dataframe(), folder / "spectrum.csv")
@@ -84,8 +85,8 @@ def write_fit(fit: Any, summary: str, forecast: pd.DataFrame | None, folder: Pat
     if fit.orders is not None:
         write_csv(fit.orders.set_index(["p", "q"]), folder / "orders.csv")
     if forecast is not None:
-        write_csv(forecast, folder / "forecast.csv")
-    fit.report(folder / "report.html")
+        write_csv(forecast_table(fit._posterior, forecast), folder / "forecast.csv")
+    fit.report(folder / "report.html", forecast)
 
 
 def show_comparison(comparison: Any, out: Path | None, as_json: bool) -> None:

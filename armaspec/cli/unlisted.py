@@ -12,7 +12,7 @@ SLACK_SECONDS = 1.0
 
 NETCDF = rb"\x89HDF\r\n"
 FIGURE = rb"(?s)\x89PNG\r\n.{,64}Software\x00Matplotlib"
-SPECTRUM = rb"freq,density,lower,upper,band_lower,band_upper,mcse,pareto_k\r?\n"
+SPECTRUM = rb"freq,density,lower,upper,band_lower,band_upper,mcse,pareto_k(,capped,background)?\r?\n"
 
 
 class Layout(NamedTuple):
@@ -39,7 +39,7 @@ LAYOUTS = [
             "spectrum.png": FIGURE,
             "summary.txt": rb"(?s).{,500}\sprior\r?\n[\d,]+ observations",
             "orders.csv": rb"p,q,log_evidence,probability,log_evidence_se,",
-            "forecast.csv": rb".*,mean,lower,upper,sd\r?\n",
+            "forecast.csv": rb".*,mean,lower,upper,sd(,median)?\r?\n",
             "report.html": rb"(?s)<!doctype html>.{,200}<title>Spectrum of ",
         },
     ),

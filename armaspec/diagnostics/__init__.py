@@ -1,1 +1,1 @@
-"""Draws in, xarray out: spectra, loss, checks, forecasts, pictures and the report."""
+"""Draws in, xarray out: spectra, lines, loss, forecasts, checks and scores, for any family of models."""

@@ -1,88 +1,129 @@
 """Questions to the spectrum: peaks, band power, autocovariance, impulse response and roots."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from armaspec.diagnostics.posterior import Posterior
-from armaspec.errors import InputError
-from armaspec.process import moments
-from armaspec.process.grids import NODES, WEIGHTS
-from armaspec.process.kernels.curves import band_integrals, highest_peaks
+from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
+from armaspec.diagnostics.lines import line_draws, resolution
+from armaspec.diagnostics.quantiles import central_interval, interval_columns
+from armaspec.diagnostics.spectra import describe
+from armaspec.diagnostics.tails import few_draws_carry, reaches_unit_root
+from armaspec.results.posterior import Posterior
+from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
-from armaspec.validation import as_vector, probability, whole
+from armaspec.validation import whole
 
-MOST_VALUES = 2**24
+MAX_LAGS = 10_000
+# 128 MB of draws × lags.
+MAX_VALUES = 2**24
+# A polynomial's roots take about this long, times the cube of its degree.
+SECONDS_OF_ROOTS = 2e-9
+MAX_SECONDS_OF_ROOTS = 3.0
 
 
-def angular_band(posterior: Posterior, band: Any) -> tuple[float, float]:
-    edges, nyquist = as_vector(band, "The band"), posterior.axis.fs / 2
-    if len(edges) != 2 or not 0 <= edges[0] < edges[1] <= nyquist * (1 + 1e-9):
-        raise InputError(
-            f"A band is (low, high) with 0 <= low < high <= fs/2 = {nyquist:g} "
-            f"{posterior.axis.frequency_label}, not {band!r}."
-        )
-    return np.pi * edges[0] / nyquist, min(np.pi, np.pi * edges[1] / nyquist)
+def lines_inside(frequency: Array, band: Band) -> Array:
+    """Whether each frequency, in cycles per sample, is in the band. Bands that touch share no line."""
+    omega = 2 * np.pi * frequency
+    return (band.low < omega) & (omega <= band.high)
 
 
 def peak(posterior: Posterior, band: Any) -> xr.Dataset:
-    axis, count = posterior.axis, len(posterior.sigma)
-    low, high = (0.0, np.pi) if band is None else angular_band(posterior, band)
-    omega, height = np.full(count, np.nan), np.zeros(count)
-    highest_peaks(posterior.roots, posterior.ar.shape[1], low, high, omega, height)
-    frequency, share = omega / (2 * np.pi) * axis.fs, float(np.mean(height > 0))
-    height = np.where(height > 0, 2 * posterior.sigma**2 * height / axis.fs, np.nan)
+    """The result of `Fit.peak`. A line's height is that of its triangle in `Fit.spectrum`."""
+    axis = posterior.axis
+    band = Band(0.0, np.pi) if band is None else checked_band(axis, band)
+    found = posterior.processes.highest_peak(*band)
+    omega = found.omega.copy()
+    height = one_sided_density(found.gain, posterior.sigma, axis.fs)
+    lines = line_draws(posterior)
+    for frequency, power in zip(lines.frequency.T, lines.power.T, strict=True):
+        ground = posterior.density(2 * np.pi * np.median(frequency, keepdims=True)).ravel()
+        line_height = (ground + power / resolution(posterior)) / axis.fs
+        higher = lines_inside(frequency, band) & (line_height > np.nan_to_num(height))
+        omega[higher] = 2 * np.pi * frequency[higher]
+        height[higher] = line_height[higher]
+    frequency = per_unit(omega, axis)
     variables = {
         "frequency": posterior.labelled(frequency).assign_attrs(units=axis.frequency_label),
         "period": posterior.labelled(1 / frequency).assign_attrs(units=axis.period_label),
         "height": posterior.labelled(height),
     }
-    return xr.Dataset(variables, attrs={"probability": share})
+    return xr.Dataset(
+        variables, attrs={"probability": float(np.mean(~np.isnan(omega)))} | describe(posterior)
+    )
 
 
 def band_power(posterior: Posterior, band: Any) -> xr.DataArray:
-    power = np.zeros(len(posterior.sigma))
-    band_integrals(
-        posterior.roots, posterior.ar.shape[1], *angular_band(posterior, band), NODES, WEIGHTS, power
+    """The result of `Fit.band_power`. A line counts whole, in the band that holds its frequency."""
+    band = checked_band(posterior.axis, band)
+    integral = posterior.processes.band_integral(*band)
+    # In radians, a unit of time holds 2π samples.
+    power = one_sided_density(integral, posterior.sigma, fs=2 * np.pi)
+    lines = line_draws(posterior)
+    power += np.sum(lines.power * lines_inside(lines.frequency, band), axis=1)
+    return posterior.labelled(power).rename("band_power").assign_attrs(describe(posterior))
+
+
+def long_run_variance(posterior: Posterior) -> xr.DataArray:
+    """The result of `Fit.long_run_variance`."""
+    variance = posterior.density(np.zeros(1)).ravel() / 2
+    return posterior.labelled(variance).rename("long_run_variance").assign_attrs(describe(posterior))
+
+
+def thinned_for_lags(posterior: Posterior, lags: int) -> Posterior:
+    """Check the number of lags, and keep as many draws as memory allows."""
+    return posterior.thinned(MAX_VALUES // (whole(lags, "lags", 0, MAX_LAGS) + 1))
+
+
+def by_lag(posterior: Posterior, draws: Array, mean: Array, prob: float) -> xr.Dataset:
+    """The summary of draws of shape (draw, lag)."""
+    columns = {"mean": mean} | central_interval(draws, prob)._asdict()
+    return xr.Dataset(
+        {name: ("lag", values) for name, values in columns.items()},
+        {"lag": np.arange(draws.shape[1])},
+        {"prob": prob, "draws": len(draws)} | describe(posterior),
     )
-    return posterior.labelled(power * posterior.sigma**2 / np.pi).rename("band_power")
 
 
-def intervals(values: Array, prob: float) -> dict[str, Array]:
-    """Over the first axis."""
-    prob = probability(prob)
-    lower, median, upper = np.quantile(values, [0.5 - prob / 2, 0.5, 0.5 + prob / 2], axis=0)
-    return {"mean": values.mean(axis=0), "median": median, "lower": lower, "upper": upper}
+def autocovariance(posterior: Posterior, lags: int, prob: float) -> xr.Dataset:
+    """The result of `Fit.autocovariance`."""
+    posterior = thinned_for_lags(posterior, lags)
+    draws = posterior.sigma[:, None] ** 2 * posterior.processes.autocovariance(int(lags))
+    # A root at the unit circle makes the mean infinite at every lag, if it does so for the variance.
+    has_mean = not (few_draws_carry(draws[None, :, 0]).any() or reaches_unit_root(posterior))
+    lines = line_draws(posterior)
+    for frequency, power in zip(lines.frequency.T, lines.power.T, strict=True):
+        draws += power[:, None] * np.cos(2 * np.pi * np.outer(frequency, np.arange(lags + 1)))
+    return by_lag(posterior, draws, draws.mean(axis=0) if has_mean else np.full(lags + 1, np.nan), prob)
 
 
-def by_lag(
-    posterior: Posterior, function: Callable[[Posterior, int], Array], lags: int, prob: float
-) -> xr.Dataset:
-    lags = whole(lags, "lags", 0, 10_000)
-    kept = posterior.thinned(MOST_VALUES // (lags + 1))
-    columns = {name: ("lag", values) for name, values in intervals(function(kept, lags), prob).items()}
-    return xr.Dataset(columns, {"lag": np.arange(lags + 1)}, {"prob": prob, "draws": len(kept.sigma)})
+def impulse_response(posterior: Posterior, lags: int, prob: float) -> xr.Dataset:
+    """The result of `Fit.impulse_response`."""
+    posterior = thinned_for_lags(posterior, lags)
+    draws = posterior.processes.impulse_response(int(lags))
+    return by_lag(posterior, draws, draws.mean(axis=0), prob)
 
 
-def autocovariances(posterior: Posterior, lags: int) -> Array:
-    return posterior.sigma[:, None] ** 2 * moments.autocovariance(posterior.pacf, posterior.ar.shape[1], lags)
-
-
-def impulse_responses(posterior: Posterior, lags: int) -> Array:
-    return moments.impulse_response(posterior.ar, posterior.ma, lags)
+def thinned_for_roots(posterior: Posterior) -> Posterior:
+    """As many draws as give their roots in a few seconds."""
+    seconds = 0.0
+    for part in posterior.parts:
+        degree = sum(max(pair.p, pair.q) * pair.stride for pair in part.specification.pairs)
+        seconds += len(part.members) * SECONDS_OF_ROOTS * degree**3
+    return posterior.thinned(int(len(posterior) * MAX_SECONDS_OF_ROOTS / max(seconds, MAX_SECONDS_OF_ROOTS)))
 
 
 def roots(posterior: Posterior, prob: float) -> xr.Dataset:
-    p, q = posterior.ar.shape[1], posterior.ma.shape[1]
-    labels = [f"ar{k + 1}" for k in range(p)] + [f"ma{k + 1}" for k in range(q)]
-    frequency = np.abs(np.angle(posterior.roots)) / (2 * np.pi) * posterior.axis.fs
-    variables = {
-        name if statistic == "median" else f"{name}_{statistic}": ("root", values)
-        for name, draws in [("modulus", np.abs(posterior.roots)), ("frequency", frequency)]
-        for statistic, values in intervals(draws, prob).items()
-        if statistic != "mean"
-    }
-    draws = posterior.labelled(posterior.roots, root=np.array(labels, dtype=object))
-    return xr.Dataset({**variables, "real": draws.real, "imag": draws.imag}, attrs={"prob": prob})
+    """The result of `Fit.roots`."""
+    posterior = thinned_for_roots(posterior)
+    by_kind = posterior.processes.inverse_roots()._asdict()
+    labels = [f"{kind}{k + 1}" for kind, values in by_kind.items() for k in range(values.shape[1])]
+    values = np.hstack(list(by_kind.values()))
+    columns = interval_columns("modulus", np.abs(values), prob)
+    columns |= interval_columns("frequency", per_unit(np.abs(np.angle(values)), posterior.axis), prob)
+    draws = posterior.labelled(values, root=np.array(labels, dtype=object))
+    variables = {name: ("root", column) for name, column in columns.items()}
+    return xr.Dataset(
+        {**variables, "real": draws.real, "imag": draws.imag}, attrs={"prob": prob, "draws": len(posterior)}
+    )

@@ -1,86 +1,132 @@
-"""Values that were not observed: those ahead, and those in the gaps."""
+"""Values that were not observed: those ahead, and those in the gaps. Both are in the series' own units."""
 
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import ndtr, ndtri
 
-from armaspec.diagnostics.features import intervals
-from armaspec.diagnostics.posterior import Posterior
-from armaspec.diagnostics.window import Window
-from armaspec.process.conditional import fill_gaps, one_step
+from armaspec.diagnostics.lines import continuation_error
+from armaspec.diagnostics.mixtures import exponential_moments, mixture_moments, mixture_quantile
+from armaspec.diagnostics.quantiles import central_interval, interval_levels
+from armaspec.diagnostics.window import Budget, Window
+from armaspec.errors import InputError
+from armaspec.process.batch import Forecast, Normal, processes_of
+from armaspec.results.posterior import Part, Posterior, Stream
+from armaspec.results.tree import time_coordinate
 from armaspec.series import future_exog
 from armaspec.types import Array, Seed
-from armaspec.validation import probability, whole
+from armaspec.validation import whole
 
-MOST_STEPS = 100_000
-MOST_VALUES = 2**23
-MOST_WORK = 2**27
-SHORT = 1000
-
-
-def needed_history(posterior: Posterior) -> Array:
-    """For each draw, how many of the last points still bear on the future, to machine precision."""
-    values, p = posterior.observations.values, posterior.ar.shape[1]
-    if len(values) <= SHORT:
-        return np.full(len(posterior.sigma), len(values))
-    # Without gaps only the MA roots have a memory.
-    gaps = posterior.observed < len(values)
-    slowest = np.abs(posterior.roots[:, 0 if gaps else p :]).max(axis=1, initial=0)
-    count = np.minimum(p + 50 + (160 if gaps else 40) / np.maximum(1 - slowest, 1e-9), posterior.observed)
-    return len(values) - np.flatnonzero(~np.isnan(values))[-count.astype(int)] if gaps else count.astype(int)
+MAX_STEPS = 100_000
+# 64 MB for each array of draws × times. 80 draws still give a forecast's quantiles, which average normals.
+BUDGET = Budget(max_values=2**23, max_seconds=4.0, min_draws=80)
+# Up to this length, finding how much of the past matters costs more than using all of it.
+SHORT_SERIES = 1000
+# On the log scale the predictive law has Student's tails, so its exponential has no moment. Leaving out
+# this share at the top gives it some, and lowers a log-normal mean by 0.1% to 0.4% for sd up to 0.5.
+TRIMMED = 0.0005
+TRIMMED_NOTE = f"Moments leave out the top {TRIMMED:.2%} of the law, without which they are infinite."
 
 
-def forecast(posterior: Posterior, steps: int, exog: Any, prob: float) -> xr.Dataset:
-    steps, prob = whole(steps, "steps", 1, MOST_STEPS), probability(prob)
-    future, axis = future_exog(posterior.observations, exog, steps), posterior.axis
-    times = axis.future(steps)
-    posterior = posterior.thinned(MOST_VALUES // steps)
-    history = needed_history(posterior)
-    window = Window.of(posterior, axis.length - int(history.max()), future)
-    means, spreads = np.empty((2, len(history), steps))
-    for index, pacf, p in posterior.each():
-        recent, sigma = slice(-history[index] - steps, None), posterior.sigma[index]
-        mean = posterior.beta[index] @ window.regressors[:, recent]
-        centre, spread = one_step(pacf, p, window.d, window.values[recent] - mean)
-        means[index], spreads[index] = mean[-steps:] + centre[-steps:], sigma * spread[-steps:]
-    columns = {
-        "mean": means.mean(axis=0),
-        "lower": mixture_quantile(means, spreads, 0.5 - prob / 2),
-        "upper": mixture_quantile(means, spreads, 0.5 + prob / 2),
-        "sd": np.sqrt(means.var(axis=0) + np.mean(spreads**2, axis=0)),
-    }
-    return xr.Dataset(
-        {name: ("time", values) for name, values in columns.items()},
-        {"time": axis.coordinate(times).rename("time")},
-        {"prob": prob, "series": posterior.observations.name, "draws": len(history)},
-    )
+def history_needed(posterior: Posterior, part: Part) -> int:
+    """How many of the last points bear on the future, in the draws of one component."""
+    length = posterior.axis.length
+    # After seasonal differencing, a season's level may last have been seen long ago.
+    if length <= SHORT_SERIES or (posterior.differencing.seasonal and posterior.observed < length):
+        return length
+    history = processes_of(part.specification, part.pacf).history_needed(posterior.seen)
+    return min(length, history + posterior.differencing.degree)
 
 
-def mixture_quantile(means: Array, spreads: Array, level: float) -> Array:
-    """Of an equal mixture of normals in each column, by Newton's method kept inside a bracket."""
-    own = means + ndtri(level) * spreads
-    low, high, point = own.min(axis=0), own.max(axis=0), np.median(own, axis=0)
-    for _ in range(60):
-        z = (point - means) / spreads
-        excess = ndtr(z).mean(axis=0) - level
-        if np.abs(excess).max() < 1e-7:
-            break
-        low, high = np.where(excess < 0, point, low), np.where(excess > 0, point, high)
-        newton = point - excess * np.sqrt(2 * np.pi) / np.mean(np.exp(-(z**2) / 2) / spreads + 1e-300, axis=0)
-        point = np.where((newton >= low) & (newton <= high), newton, (low + high) / 2)
-    return point
+def forecast_draws(posterior: Posterior, future: Array, seed: Seed) -> tuple[Posterior, Forecast]:
+    """The draws that were used, and each one's forecast of the series as it was modelled."""
+    steps = len(future)
+    rng = posterior.generator(Stream.FORECAST, seed)
+    histories = {part.component: history_needed(posterior, part) for part in posterior.parts}
+    seconds = 0.0
+    for part in posterior.parts:
+        seen = np.r_[posterior.seen[-histories[part.component] :], np.ones(steps, bool)]
+        work = processes_of(part.specification, part.pacf).work_per_draw(seen, posterior.differencing)
+        seconds += work * len(part.members) / len(posterior)
+    posterior = posterior.thinned(BUDGET.draws(steps, seconds))
+    longest = max(histories.values())
+    window = Window(posterior, posterior.axis.length - longest, future)
+    lines = continuation_error(posterior, steps)
+    result = Forecast(*np.empty((3, len(posterior), steps)))
+    for batch in window.batches(skips={index: longest - history for index, history in histories.items()}):
+        ahead = batch.processes.forecast(batch.series, posterior.differencing, steps, rng)
+        mean = batch.mean[:, -steps:] + lines[batch.rows]
+        result.mean[batch.rows] = mean + batch.sigma * ahead.mean
+        result.sd[batch.rows] = batch.sigma * ahead.sd
+        result.path[batch.rows] = mean + batch.sigma * ahead.path
+    return posterior, result
+
+
+def check_mean_is_known(posterior: Posterior, steps: int) -> None:
+    """A user's own mean must be given for the future too."""
+    if posterior.varying_mean is None:
+        return
+    known = posterior.varying_mean.shape[1] - posterior.axis.length
+    if known < steps:
+        raise InputError(
+            f"The trace's mean runs {known} steps past the series, too few for a forecast of {steps}. "
+            "Give Fit.from_trace a variable that also holds the mean at the future times."
+        )
+
+
+def in_own_units(posterior: Posterior, values: Array) -> Array:
+    """Undo the transform."""
+    return np.exp(values) if posterior.is_logarithm else values
+
+
+def attributes(posterior: Posterior, prob: float) -> dict[str, Any]:
+    """Of a forecast or an imputation."""
+    described = {"prob": prob, "series": posterior.observations.name}
+    return described | {"moments": TRIMMED_NOTE} if posterior.is_logarithm else described
+
+
+def forecast(posterior: Posterior, steps: int, exog: Any, prob: float, seed: Seed = None) -> xr.Dataset:
+    """The result of `Fit.forecast`."""
+    steps = whole(steps, "steps", 1, MAX_STEPS)
+    levels = interval_levels(prob)
+    check_mean_is_known(posterior, steps)
+    future = future_exog(posterior.observations, exog, steps)
+    times = time_coordinate(posterior.axis, posterior.axis.future(steps))
+    posterior, draws = forecast_draws(posterior, future, seed)
+    laws = Normal(draws.mean, draws.sd)
+    # Very far ahead, the exponential of a trend is rightly infinite.
+    with np.errstate(over="ignore", invalid="ignore"):
+        moments = exponential_moments(laws, TRIMMED) if posterior.is_logarithm else mixture_moments(laws)
+        columns = {
+            "mean": moments.mean,
+            "lower": in_own_units(posterior, mixture_quantile(laws, levels.lower)),
+            "upper": in_own_units(posterior, mixture_quantile(laws, levels.upper)),
+            "sd": moments.sd,
+            "median": in_own_units(posterior, mixture_quantile(laws, levels.median)),
+        }
+        paths = posterior.labelled(in_own_units(posterior, draws.path), time=times)
+    variables = {name: ("time", values) for name, values in columns.items()}
+    return xr.Dataset({**variables, "draws": paths}, attrs=attributes(posterior, prob))
 
 
 def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
-    values, rng = posterior.observations.values, posterior.generator(1, seed)
-    gaps = np.flatnonzero(np.isnan(values))
-    posterior = posterior.thinned(max(100, min(MOST_VALUES // max(1, len(gaps)), MOST_WORK // len(values))))
-    window, draws = Window.of(posterior), np.empty((len(posterior.sigma), len(gaps)))
-    for index, series, mean, sigma in window.each() if len(gaps) else ():
-        draws[index] = mean[gaps] + sigma * fill_gaps(*series, rng)[gaps]
-    columns = {name: ("time", column) for name, column in intervals(draws, prob).items()}
+    """The result of `Fit.impute`."""
+    rng = posterior.generator(Stream.IMPUTE, seed)
+    gaps = np.flatnonzero(~posterior.seen)
+    seconds = posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
+    posterior = posterior.thinned(BUDGET.draws(len(gaps), seconds))
+    window = Window(posterior)
+    draws = np.empty((len(posterior), len(gaps)))
+    for batch in window.batches() if len(gaps) else ():
+        filled = batch.processes.fill_gaps(batch.series, posterior.differencing, rng)
+        draws[batch.rows] = batch.mean[:, gaps] + batch.sigma * filled[:, gaps]
+    draws = in_own_units(posterior, draws)
+    averaged = draws
+    if posterior.is_logarithm:
+        averaged = np.sort(draws, axis=0)[: int(len(draws) * (1 - TRIMMED))]
+    columns = {"mean": averaged.mean(axis=0)} | central_interval(draws, prob)._asdict()
+    variables = {name: ("time", values) for name, values in columns.items()}
     return xr.Dataset(
-        {**columns, "draws": posterior.labelled(draws, time=window.times(gaps))}, attrs={"prob": prob}
+        {**variables, "draws": posterior.labelled(draws, time=window.times(gaps))},
+        attrs=attributes(posterior, prob),
     )

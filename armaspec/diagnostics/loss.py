@@ -1,16 +1,29 @@
-"""The Kullback-Leibler loss D(S₀ ‖ Ŝ) = ∫ (S₀/Ŝ − 1 − log S₀/Ŝ) dω/4π."""
+"""The Kullback-Leibler loss D(S₀ ‖ Ŝ) = ∫ (S₀/Ŝ − 1 − log S₀/Ŝ) dω/4π.
+
+It is between backgrounds. A line has no density, and spread over its resolution it would make the loss
+measure that arbitrary shape.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.diagnostics.posterior import Posterior
-from armaspec.diagnostics.spectra import estimate
+from armaspec.diagnostics.spectra import background_estimate
 from armaspec.process import Process
 from armaspec.process.grids import adaptive_average, graded_edges
 from armaspec.process.polynomials import inverse_roots
+from armaspec.results.posterior import Posterior
+from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
+
+# Relative errors: near rounding for a known process, and far below the Monte Carlo error for an estimate.
+EXACT_TOLERANCE = 1e-10
+ESTIMATE_TOLERANCE = 1e-5
+RISK_TOLERANCE = 1e-4
+# An average has the poles of every draw. These seed the panels, and halving finds the rest.
+TYPICAL_DRAWS = 4
+SHARPEST_DRAWS = 12
 
 
 class Curve(NamedTuple):
@@ -22,21 +35,19 @@ class Curve(NamedTuple):
 
 
 def process_curve(process: Process) -> Curve:
+    """Per cycle per sample."""
     roots = np.concatenate([inverse_roots(process.ar), inverse_roots(-process.ma)])
-    return Curve(lambda omega: process.spectrum(omega / (2 * np.pi)), roots, 1e-10)
+    return Curve(lambda omega: process.spectrum(omega / (2 * np.pi)), roots, EXACT_TOLERANCE)
 
 
 def posterior_curve(posterior: Posterior, estimator: str) -> Curve:
-    """An average has the poles of every draw. The sharpest and a few typical ones seed the panels."""
-    p, roots = posterior.ar.shape[1], []
-    for coefficients, pacf, poles in [
-        (posterior.ar, posterior.pacf[:, :p], estimator == "mean"),
-        (-posterior.ma, posterior.pacf[:, p:], estimator == "canonical"),
-    ]:
-        by_sharpness = np.argsort(np.prod(1 - pacf**2, axis=1))
-        chosen = np.r_[by_sharpness[: 12 * poles], by_sharpness[len(pacf) // 8 :: max(1, len(pacf) // 4)]]
-        roots.append(inverse_roots(coefficients[chosen]).ravel())
-    return Curve(lambda omega: estimate(posterior, omega, estimator), np.concatenate(roots), 1e-5)
+    """The estimate of the background, per cycle per sample."""
+    features = posterior.processes.sharp_features(
+        typical=TYPICAL_DRAWS,
+        sharpest_poles=SHARPEST_DRAWS if estimator == "mean" else 0,
+        sharpest_zeros=SHARPEST_DRAWS if estimator == "canonical" else 0,
+    )
+    return Curve(lambda omega: background_estimate(posterior, omega, estimator), features, ESTIMATE_TOLERANCE)
 
 
 def pointwise_loss(first: Array, second: Array) -> Array:
@@ -46,6 +57,7 @@ def pointwise_loss(first: Array, second: Array) -> Array:
 
 
 def divergence(first: Curve, second: Curve) -> float:
+    """D(first ‖ second)."""
     return adaptive_average(
         lambda omega: pointwise_loss(first.density(omega), second.density(omega)),
         graded_edges(np.concatenate([first.roots, second.roots])),
@@ -56,9 +68,12 @@ def divergence(first: Curve, second: Curve) -> float:
 def posterior_risk(posterior: Posterior) -> float:
     """The posterior expected loss of the mean spectrum. Any other estimate Ŝ adds D(mean ‖ Ŝ) to it.
 
-    By Kolmogorov's formula each draw's log density averages to log 2σ² over frequency.
+    By Kolmogorov's formula each draw's log density averages over frequency to that of its innovations.
     """
-    curve, level = posterior_curve(posterior, "mean"), np.exp(np.mean(np.log(2 * posterior.sigma**2)))
+    curve = posterior_curve(posterior, "mean")
+    log_level = np.mean(np.log(one_sided_density(np.ones(1), posterior.sigma, fs=1.0)))
     return adaptive_average(
-        lambda omega: np.log(curve.density(omega) / level) / 2, graded_edges(curve.roots), 1e-4
+        lambda omega: (np.log(curve.density(omega)) - log_level) / 2,
+        graded_edges(curve.roots),
+        RISK_TOLERANCE,
     )

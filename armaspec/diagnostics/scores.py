@@ -1,43 +1,62 @@
 """Out-of-sample scores of fits to the same data, from one posterior each, by Pareto-smoothed weights."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 
-from armaspec.diagnostics.posterior import Posterior
-from armaspec.diagnostics.predictive import conditionals, log_terms
-from armaspec.diagnostics.window import Window
-from armaspec.process.conditional import leave_one_out, one_step
+from armaspec.diagnostics.tails import MIN_DRAWS_FOR_TAILS
+from armaspec.diagnostics.window import Budget, Law, Window, leave_one_out, one_step
+from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
-MOST_VALUES, LEAST_DRAWS = 4_000_000, 400
+# With 400 draws, Pareto smoothing is reliable up to k = 0.6.
+BUDGET = Budget(max_values=4_000_000, max_seconds=3.0, min_draws=400)
+LAWS = {"loo": leave_one_out, "one_step": one_step}
 
 
-def held_out(terms: Array) -> tuple[Array, float]:
-    """Each term's log predictive density under the posterior without that term, and the worst Pareto k."""
+class Score(NamedTuple):
+    """Each point's log predictive density, and the worst Pareto k."""
+
+    terms: Array
+    pareto_k: float
+
+
+def held_out(window: Window, law: Law) -> Score:
+    """Each point's density under the posterior without that point's own term."""
     from arviz_stats.base import array_stats
 
-    by_point = np.ascontiguousarray(terms.T)
+    by_point = np.ascontiguousarray(window.errors(law, window.predictable(law)).log_densities().T)
+    if len(window.posterior) < MIN_DRAWS_FOR_TAILS:
+        # There is no tail to smooth.
+        return Score(logsumexp(log_softmax(-by_point, axis=1) + by_point, axis=1), np.nan)
     log_weights, shapes = array_stats.psislw(by_point)
-    return logsumexp(log_weights + by_point, axis=1), float(np.max(shapes))
+    return Score(logsumexp(log_weights + by_point, axis=1), float(np.max(shapes)))
 
 
-def pointwise_scores(posterior: Posterior) -> dict[str, tuple[Array, float]]:
-    window = Window.bounded(posterior, MOST_VALUES, LEAST_DRAWS)
-    laws = {"loo": (leave_one_out, window.seen), "one_step": (one_step, window.seen[window.d :])}
-    return {kind: held_out(log_terms(*conditionals(window, *law))) for kind, law in laws.items()}
+def are_comparable(posteriors: list[Posterior]) -> bool:
+    """Whether all predict the same points: the same data, on the same scale, after the same differences."""
+    first = posteriors[0]
+    return all(
+        other.differencing.strides == first.differencing.strides
+        and np.array_equal(other.observations.values, first.observations.values, equal_nan=True)
+        for other in posteriors
+    )
 
 
 def predictive_scores(posteriors: dict[str, Posterior]) -> pd.DataFrame:
-    scores = [pointwise_scores(posterior) for posterior in posteriors.values()]
+    """The table of `Comparison.scores`."""
+    windows = [Window.bounded(posterior, BUDGET) for posterior in posteriors.values()]
     columns: dict[str, Array] = {}
-    for kind in ("loo", "one_step"):
-        terms = np.array([score[kind][0] for score in scores])
+    for kind, law in LAWS.items():
+        scores = [held_out(window, law) for window in windows]
+        terms = np.array([score.terms for score in scores])
         behind = terms - terms[terms.sum(axis=1).argmax()]
         columns |= {
             f"elpd_{kind}": terms.sum(axis=1),
             f"{kind}_diff": behind.sum(axis=1),
             f"{kind}_se": behind.std(axis=1) * np.sqrt(terms.shape[1]),
-            f"{kind}_k": np.array([score[kind][1] for score in scores]),
+            f"{kind}_k": np.array([score.pareto_k for score in scores]),
         }
     return pd.DataFrame(columns, list(posteriors))

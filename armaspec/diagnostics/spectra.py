@@ -1,151 +1,115 @@
 """The Bayesian spectral density, with its bands and its Monte Carlo error."""
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from armaspec.diagnostics.posterior import Posterior
+from armaspec.diagnostics.curves import ESTIMATORS, Curves, blocks, estimate_curve, summarise_curves
+from armaspec.diagnostics.frequencies import angular, checked_frequencies
+from armaspec.diagnostics.lines import line_draws, line_shapes
 from armaspec.errors import InputError
-from armaspec.process.grids import graded_edges
-from armaspec.process.polynomials import inverse_roots
+from armaspec.results.posterior import Posterior
 from armaspec.types import Array
-from armaspec.validation import as_vector, one_of, probability
+from armaspec.validation import one_of, probability
 
-GRID = 512
-BLOCK_VALUES = 2**18
-LEAST_FOR_TAILS = 30
-
-# Each estimator but the median is a mean on some scale: the way there, and the way back.
-SCALES: dict[str, tuple[Any, Any]] = {
-    "mean": (np.asarray, np.asarray),
-    "canonical": (np.reciprocal, np.reciprocal),
-    "geometric": (np.log, np.exp),
-}
-ESTIMATORS = (*SCALES, "median")
+# 1 GB.
+MAX_VALUES = 2**27
+TIMES = {1: "once", 2: "twice"}
 
 
-def blocks(count: int, draws: int) -> Iterator[slice]:
-    """Slices of the frequencies, small enough to bound memory."""
-    size = max(1, BLOCK_VALUES // draws)
-    return (slice(start, start + size) for start in range(0, count, size))
+def background_estimate(posterior: Posterior, omega: Array, estimator: str) -> Array:
+    """The estimate without the lines, per cycle per sample."""
+    return estimate_curve(lambda part: posterior.density(omega[part]), len(omega), len(posterior), estimator)
 
 
-def point_estimate(density: Array, estimator: str) -> Array:
-    if estimator == "median":
-        return np.median(density, axis=1)
-    there, back = SCALES[estimator]
-    return back(there(density).mean(axis=1))
+def density_curves(posterior: Posterior, freq: Array) -> Curves:
+    """Each draw's density at these frequencies, with its lines, per cycle per unit of time."""
+    axis = posterior.axis
+    omega = angular(freq, axis)
+    shapes = line_shapes(posterior, freq / axis.fs)
+    power = line_draws(posterior).power
+
+    def curves(part: slice) -> Array:
+        density = posterior.density(omega[part])
+        if shapes[part].any():
+            density += shapes[part] @ power.T
+        density /= axis.fs
+        return density
+
+    return curves
 
 
-def estimate(posterior: Posterior, omega: Array, estimator: str) -> Array:
-    """The estimate alone, per cycle per sample."""
-    parts = blocks(len(omega), len(posterior.sigma))
-    return np.concatenate([point_estimate(posterior.density(omega[part]), estimator) for part in parts])
+def series_name(posterior: Posterior) -> str:
+    """Of the series that was modelled, before any differences."""
+    name = posterior.observations.name
+    return f"log of {name}" if posterior.is_logarithm else name
 
 
-def default_frequencies(posterior: Posterior) -> Array:
-    """Evenly spaced, but for more points at the sharp peaks of a long series. Both ends are left out."""
-    typical = posterior.ar[np.linspace(0, len(posterior.ar) - 1, 5).astype(int)]
-    edges = graded_edges(inverse_roots(typical), GRID, 0.5, finest=np.pi / posterior.observed * 2)
-    return (edges[1:] + edges[:-1]) / (4 * np.pi) * posterior.axis.fs
-
-
-def checked_frequencies(posterior: Posterior, freq: Any) -> Array:
-    if freq is None:
-        return default_frequencies(posterior)
-    freq, nyquist = as_vector(freq, "freq"), posterior.axis.fs / 2
-    if len(freq) == 0 or freq.min() < 0 or freq.max() > nyquist * (1 + 1e-9):
-        raise InputError(f"freq must lie from 0 to fs/2 = {nyquist:g} {posterior.axis.frequency_label}.")
-    return freq
-
-
-def sorted_quantile(ordered: Array, level: Any) -> Array:
-    """Of each row, at one level or at one for each row."""
-    position = np.broadcast_to(np.clip(level, 0, 1) * (ordered.shape[1] - 1), len(ordered))
-    rows, below = np.arange(len(ordered)), np.minimum(position.astype(int), ordered.shape[1] - 2)
-    return ordered[rows, below] + (position - below) * (ordered[rows, below + 1] - ordered[rows, below])
-
-
-def mean_error(values: Array) -> Array:
-    """The Monte Carlo error of each row's mean, from the means of consecutive batches."""
-    batches = max(2, int(np.sqrt(values.shape[1]) / 1.5))
-    length = values.shape[1] // batches
-    means = values[:, : batches * length].reshape(len(values), batches, length).mean(axis=2)
-    return means.std(axis=1, ddof=1) / np.sqrt(batches)
-
-
-def pareto_k(ordered: Array) -> Array:
-    """Of the right tail of each sorted row."""
-    from arviz_stats.base import array_stats
-
-    if ordered.shape[1] < LEAST_FOR_TAILS:
-        return np.full(len(ordered), np.nan)
-    with np.errstate(all="ignore"):
-        return array_stats.pareto_khat(ordered, chain_axis=None, r_eff=1.0, tail="right")
-
-
-def summarise_curves(
-    curves: Callable[[slice], Array], count: int, draws: int, estimator: str, prob: float
-) -> dict[str, Array]:
-    """Estimate, bands and errors of positive curves; ``curves(part)`` gives (frequency, draw) values.
-
-    The simultaneous band stretches the pointwise one about the median, on the log scale, until it holds
-    the share ``prob`` of whole curves.
-    """
-    names = ("density", "lower", "upper", "mcse", "pareto_k", "median")
-    out, stretch = {name: np.empty(count) for name in names}, np.zeros(draws)
-    for part in blocks(count, draws):
-        values = curves(part)
-        ordered = np.sort(values, axis=1)
-        lower, median, upper = (
-            sorted_quantile(ordered, level) for level in (0.5 - prob / 2, 0.5, 0.5 + prob / 2)
-        )
-        out["lower"][part], out["median"][part], out["upper"][part] = lower, median, upper
-        values /= median[:, None]
-        ordered /= median[:, None]
-        logs = np.log(values)
-        reach = np.maximum(logs / np.log(upper / median)[:, None], logs / np.log(lower / median)[:, None])
-        np.maximum(stretch, reach.max(axis=0), out=stretch)
-        there, back = SCALES.get(estimator, SCALES["geometric"])
-        if estimator == "median":
-            centre, share = 1.0, mean_error(logs < 0)
-            error = (sorted_quantile(ordered, 0.5 + share) - sorted_quantile(ordered, 0.5 - share)) / 2
-        else:
-            scaled = there(values)
-            centre, error = back(scaled.mean(axis=1)), mean_error(scaled)
-            error *= {"mean": 1, "canonical": centre**2, "geometric": centre}[estimator]
-        out["density"][part], out["mcse"][part] = centre * median, error * median
-        out["pareto_k"][part] = pareto_k(there(ordered[:, ::-1] if estimator == "canonical" else ordered))
-    median, factor = out.pop("median"), max(1.0, np.quantile(stretch, prob, method="higher") * (1 + 1e-12))
-    return out | {f"band_{side}": median * (out[side] / median) ** factor for side in ("lower", "upper")}
+def subject(posterior: Posterior) -> str:
+    """What the spectrum is of, such as "log of flow, differenced once"."""
+    differencing = posterior.differencing
+    differences = []
+    if differencing.ordinary:
+        differences.append(TIMES[differencing.ordinary])
+    if differencing.seasonal:
+        differences.append(f"{TIMES[differencing.seasonal]} at lag {differencing.period}")
+    series = series_name(posterior)
+    return f"{series}, differenced {' and '.join(differences)}" if differences else series
 
 
 def describe(posterior: Posterior) -> dict[str, Any]:
-    axis, d = posterior.axis, posterior.structure.d
-    series = posterior.observations.name + ["", ", differenced once", ", differenced twice"][d]
-    return {"series": series, "d": d, "fs": axis.fs, "frequency_unit": axis.frequency_label}
+    """Attributes that say what a result is of. netCDF can hold each."""
+    return {
+        "series": subject(posterior),
+        "transform": posterior.settings["transform"] or "none",
+        "d": posterior.differencing.ordinary,
+        "seasonal_d": posterior.differencing.seasonal,
+        "fs": posterior.axis.fs,
+        "frequency_unit": posterior.axis.frequency_label,
+    }
 
 
 def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float) -> xr.Dataset:
-    estimator, prob = one_of(estimator, "estimator", ESTIMATORS), probability(prob)
-    freq, fs = checked_frequencies(posterior, freq), posterior.axis.fs
-    omega = 2 * np.pi * freq / fs
-    columns = summarise_curves(
-        lambda part: posterior.density(omega[part]) / fs, len(freq), len(posterior.sigma), estimator, prob
-    )
-    order = ("density", "lower", "upper", "band_lower", "band_upper", "mcse", "pareto_k")
+    """The result of `Fit.spectrum`."""
+    estimator = one_of(estimator, "estimator", ESTIMATORS)
+    prob = probability(prob)
+    freq = checked_frequencies(posterior, freq)
+    axis = posterior.axis
+    summary = summarise_curves(density_curves(posterior, freq), len(freq), len(posterior), estimator, prob)
+    background = summary.density.copy()
+    at_lines = line_shapes(posterior, freq / axis.fs).any(axis=1)
+    background[at_lines] = background_estimate(posterior, angular(freq[at_lines], axis), estimator) / axis.fs
+    columns = summary._asdict() | {"background": background}
     return xr.Dataset(
-        {name: ("freq", columns[name]) for name in order},
-        {"freq": ("freq", freq, {"units": posterior.axis.frequency_label})},
+        {name: ("freq", values) for name, values in columns.items()},
+        {"freq": ("freq", freq, {"units": axis.frequency_label})},
         describe(posterior) | {"estimator": estimator, "prob": prob},
     )
 
 
 def spectrum_draws(posterior: Posterior, freq: Any) -> xr.DataArray:
-    freq, fs = checked_frequencies(posterior, freq), posterior.axis.fs
-    if len(freq) * len(posterior.sigma) > 2**27:
+    """The result of `Fit.spectrum_draws`."""
+    freq = checked_frequencies(posterior, freq)
+    if len(freq) * len(posterior) > MAX_VALUES:
         raise InputError("That many draws × frequencies need over 1 GB. Ask for fewer frequencies.")
-    density = posterior.density(2 * np.pi * freq / fs).T / fs
-    return posterior.labelled(density, freq=freq).rename("density").assign_attrs(describe(posterior))
+    curves = density_curves(posterior, freq)
+    density = np.empty((len(freq), len(posterior)))
+    for part in blocks(*density.shape):
+        density[part] = curves(part)
+    return posterior.labelled(density.T, freq=freq).rename("density").assign_attrs(describe(posterior))
+
+
+def ratio_bands(posterior: Posterior, reference: Posterior, freq: Array, prob: float) -> dict[str, Array]:
+    """Pointwise and simultaneous bands of one spectrum over another, from independent draws of each."""
+    count = len(reference)
+    own = np.linspace(0, len(posterior) - 1, count).round().astype(int)
+    partners = np.random.default_rng(0).permutation(count)
+    above = density_curves(posterior, freq)
+    below = density_curves(reference, freq)
+
+    def ratios(part: slice) -> Array:
+        return above(part)[:, own] / below(part)[:, partners]
+
+    summary = summarise_curves(ratios, len(freq), count, "median", prob)._asdict()
+    return {name: summary[name] for name in ("lower", "upper", "band_lower", "band_upper")}

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from armaspec.diagnostics.style import COLOURS, new_figure
 from armaspec.errors import ConvergenceWarning
 from armaspec.experiments.base import Experiment
 from armaspec.fitting import fit
+from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.priors import Superharmonic
 from armaspec.priors.draws import draw_pacf
 from armaspec.process import Process
@@ -47,7 +47,8 @@ def replication(ar: Array, ma: Array, n: int, draws: int, seed: tuple[int, ...])
         )
     posterior, truth = result._posterior, process.spectrum(FREQ)
     densities = posterior.density(2 * np.pi * FREQ[RANKED_FREQUENCIES]).T
-    drawn = np.column_stack([posterior.ar, posterior.ma, posterior.sigma, posterior.beta, densities])
+    coefficients = [posterior.rows("posterior", name) for name in ("ar", "ma")]
+    drawn = np.column_stack([*coefficients, posterior.sigma, posterior.beta, densities])
     below = (drawn < np.r_[ar, ma, 1.0, 0.0, truth[RANKED_FREQUENCIES]]).sum(axis=0)
     bands = result.spectrum(FREQ, prob=PROB)
     pointwise = ((bands.lower <= truth) & (truth <= bands.upper)).mean()

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from armaspec.diagnostics.style import COLOURS, new_figure
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.families import Binomial, Family, Gamma, Normal, Poisson, Whittle
 from armaspec.experiments.gap import CanonicalPrior, Conjugate, canonical_gap
 from armaspec.experiments.losses import estimator_risks
 from armaspec.experiments.partition import LogPartition
 from armaspec.experiments.studies import draw_rates, mean_and_error, process_label, with_slopes
+from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.process import Process
 from armaspec.tasks import Runner
 from armaspec.types import Array

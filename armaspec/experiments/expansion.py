@@ -8,7 +8,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from armaspec.diagnostics.expansion import correction
-from armaspec.diagnostics.style import new_figure
 from armaspec.errors import InputError
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import central_derivative
@@ -21,6 +20,7 @@ from armaspec.experiments.studies import (
     sample_sizes,
     with_slopes,
 )
+from armaspec.presentation.style import new_figure
 from armaspec.priors import Geometry, Prior, as_prior
 from armaspec.priors.density import log_density_at
 from armaspec.process import Process

@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from armaspec.diagnostics.style import new_figure
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import central_derivative
 from armaspec.experiments.posterior import Simulated
@@ -21,6 +20,7 @@ from armaspec.experiments.studies import (
     with_slopes,
 )
 from armaspec.experiments.traces import likelihood_moments, parameter_names
+from armaspec.presentation.style import new_figure
 from armaspec.priors import Geometry
 from armaspec.process import Process
 from armaspec.tasks import Runner

@@ -13,7 +13,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from armaspec.diagnostics.loss import pointwise_loss, process_curve
-from armaspec.diagnostics.style import COLOURS, new_figure
 from armaspec.errors import InputError
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.studies import MARKERS, checked_process, process_label, replicated, sample_sizes
@@ -21,6 +20,7 @@ from armaspec.fitting import blas_threads
 from armaspec.models.nuts import Workers
 from armaspec.models.sampling import Request, sample_order
 from armaspec.models.target import Target
+from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.priors import Jeffreys, Prior, as_prior, risk_gain
 from armaspec.priors.density import log_density_at
 from armaspec.process import Process

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from armaspec.diagnostics.loss import divergence, pointwise_loss, process_curve
-from armaspec.diagnostics.style import new_figure
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import product_grid
 from armaspec.experiments.posterior import Simulated
@@ -18,6 +17,7 @@ from armaspec.experiments.risk import weighted_means
 from armaspec.experiments.studies import replicated
 from armaspec.models.modes import climbed
 from armaspec.models.orders import accepts
+from armaspec.presentation.style import new_figure
 from armaspec.priors.density import NAMED
 from armaspec.process import Process
 from armaspec.process.arma import unit_density

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from armaspec.diagnostics.style import COLOURS, DATA_GREY
 from armaspec.errors import InputError
+from armaspec.presentation.style import COLOURS, DATA_GREY
 from armaspec.process import Process
 from armaspec.tasks import Runner
 from armaspec.types import Array

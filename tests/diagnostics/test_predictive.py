@@ -57,9 +57,10 @@ def test_a_long_history_is_cut_without_changing_the_forecast(gaps, monkeypatch):
     y = np.cumsum(B.simulate(3000, 1) + 0.5)
     y[[2990, 2500] if gaps else []] = np.nan
     fit = quiet_fit(y, (2, 1, 1), trend="ct", period=7, draws=25)
-    cut = fit.forecast(5)
-    monkeypatch.setattr("armaspec.diagnostics.forecasts.SHORT", 10**6)
-    np.testing.assert_allclose(cut.to_dataarray(), fit.forecast(5).to_dataarray(), rtol=1e-8)
+    cut = fit.forecast(5).drop_vars("draws")
+    monkeypatch.setattr("armaspec.diagnostics.forecasts.SHORT_SERIES", 10**6)
+    whole = fit.forecast(5).drop_vars("draws")
+    np.testing.assert_allclose(cut.to_dataarray(), whole.to_dataarray(), rtol=1e-8)
 
 
 @pytest.mark.parametrize("d", [0, 1, 2])
@@ -132,7 +133,9 @@ def test_arviz_works_unmodified(which):
         (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), quiet_fit(y, (1, 0, 0)))
     )
     tree, held_out = fit.predictive(), fit.predictive(leave_one_out=True)
-    assert az.summary(fit.idata).loc["sigma", "r_hat"] is not None
+    sigma = az.summary(fit.idata, round_to="none").loc["sigma"]
+    assert sigma["r_hat"] == pytest.approx(1, abs=0.02)
+    assert sigma["mean"] == pytest.approx(2 if which == "differenced" else 1, rel=0.2)
     assert len(az.psense_summary(tree, var_names=["sigma"])) == 1
     assert np.isfinite(az.loo(held_out).elpd)
     if rival is not fit:
@@ -174,7 +177,7 @@ def test_prior_predictive_needs_a_proper_prior():
 
 
 def test_long_series_are_thinned_and_say_so(monkeypatch):
-    monkeypatch.setattr(predictive, "MOST_VALUES", 20_000)
+    monkeypatch.setattr(predictive, "BUDGET", predictive.BUDGET._replace(max_values=20_000))
     tree = sunspots((2, 0, 0)).predictive()
     assert tree.log_likelihood.y.shape == (4, 25, 200)
     assert tree.posterior.sigma.shape == (4, 25)

@@ -87,11 +87,8 @@ def test_kl_loss_has_its_closed_form(first, second):
 def test_kl_loss_of_a_fit_with_a_sharp_peak(sharp):
     offsets = np.geomspace(1e-8, 1, 6000)
     omega = np.unique(np.clip(np.r_[0.7 - offsets, 0.7 + offsets, np.linspace(0, np.pi, 3000)], 0, np.pi))
-    ratio = (
-        SHARP.spectrum(omega / (2 * np.pi))
-        / sharp.spectrum_draws(omega / (2 * np.pi) * 10).mean(("chain", "draw")).values
-        / 10
-    )
+    freq = omega / (2 * np.pi) * 10
+    ratio = SHARP.spectrum(freq, fs=10) / sharp.spectrum(freq).density.values
     for loss, r in [(kl_loss(SHARP, sharp), ratio), (kl_loss(sharp, SHARP), 1 / ratio)]:
         assert loss == pytest.approx(np.trapezoid(r - 1 - np.log(r), omega) / (2 * np.pi), rel=1e-3)
 

@@ -11,7 +11,7 @@ from fits import B, awkward, quiet_fit, sunspots
 import armaspec
 from armaspec import InputError, priors
 
-VERSION_1 = Path(__file__).with_name("version1.nc")
+VERSION_1 = Path(__file__).with_name("version1") / "averaged.nc"
 
 
 def zoned():
@@ -75,7 +75,7 @@ def test_unusable_files_are_refused(tmp_path):
     xr.Dataset({"a": ("x", np.arange(3))}).to_netcdf(tmp_path / "foreign.nc", engine="h5netcdf")
     tree = armaspec.load(VERSION_1).idata
     tree.drop_nodes("partial_autocorrelations").to_netcdf(tmp_path / "part.nc", engine="h5netcdf")
-    tree.attrs["armaspec_format"] = 2
+    tree.attrs["armaspec_format"] = 3
     tree.to_netcdf(tmp_path / "newer.nc", engine="h5netcdf")
     causes = {
         "cut": "truncated",

@@ -1,0 +1,145 @@
+"""Estimates, bands and Monte Carlo errors from draws of a positive curve."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.diagnostics.quantiles import interval_levels, sorted_quantile
+from armaspec.diagnostics.tails import MAX_LEVEL, mean_cap, pareto_k
+from armaspec.types import Array
+
+ESTIMATORS = ("mean", "canonical", "geometric", "median")
+# 2 MB of values at a time stay in the processor's cache.
+BLOCK_VALUES = 2**18
+
+# Gives the (frequency, draw) values at a slice of the frequencies.
+type Curves = Callable[[slice], Array]
+
+
+class Estimate(NamedTuple):
+    """A value at each frequency, and whether a cap stands in for a mean that a few draws carry."""
+
+    value: Array
+    capped: Array
+
+
+class CurveSummary(NamedTuple):
+    """What `Fit.spectrum` documents, at each frequency."""
+
+    density: Array
+    lower: Array
+    upper: Array
+    band_lower: Array
+    band_upper: Array
+    mcse: Array
+    pareto_k: Array
+    capped: Array
+
+
+def blocks(frequencies: int, draws: int) -> Iterator[slice]:
+    """Slices of the frequencies, small enough to bound memory."""
+    size = max(1, BLOCK_VALUES // draws)
+    return (slice(start, start + size) for start in range(0, frequencies, size))
+
+
+def averaged_values(ordered: Array, estimator: str) -> Array:
+    """What the estimator averages, still sorted. The median counts as on the log scale."""
+    if estimator == "mean":
+        return ordered
+    return 1 / ordered[:, ::-1] if estimator == "canonical" else np.log(ordered)
+
+
+def point_estimate(ordered: Array, estimator: str) -> Estimate:
+    """From sorted rows."""
+    nowhere = np.zeros(len(ordered), bool)
+    if estimator == "median":
+        return Estimate(sorted_quantile(ordered, 0.5), nowhere)
+    averaged = averaged_values(ordered, estimator)
+    mean = averaged.mean(axis=1)
+    if estimator == "geometric":
+        return Estimate(np.exp(mean), nowhere)
+    cap = mean_cap(averaged)
+    value = np.minimum(mean, cap)
+    return Estimate(value if estimator == "mean" else 1 / value, mean > cap)
+
+
+def estimate_curve(curves: Curves, frequencies: int, draws: int, estimator: str) -> Array:
+    """The estimate alone."""
+    values = np.empty(frequencies)
+    for part in blocks(frequencies, draws):
+        values[part] = point_estimate(np.sort(curves(part), axis=1), estimator).value
+    return values
+
+
+def mean_error(values: Array) -> Array:
+    """The Monte Carlo error of each row's mean, from the means of consecutive batches."""
+    batches = max(2, int(np.sqrt(values.shape[1]) / 1.5))
+    length = values.shape[1] // batches
+    means = values[:, : batches * length].reshape(len(values), batches, length).mean(axis=2)
+    return means.std(axis=1, ddof=1) / np.sqrt(batches)
+
+
+def relative_error(values: Array, ordered: Array, estimate: Estimate, estimator: str) -> Array:
+    """The Monte Carlo error of the estimate, as a share of it. ``values`` are in the order drawn."""
+    ratios = values / estimate.value[:, None]
+    if estimator == "median":
+        share = mean_error(ratios < 1)
+        width = sorted_quantile(ordered, 0.5 + share) - sorted_quantile(ordered, 0.5 - share)
+        return width / (2 * estimate.value)
+    if estimator == "geometric":
+        return mean_error(np.log(ratios))
+    if estimator == "canonical":
+        ratios = 1 / ratios
+    # A cap does not depend on the largest draws.
+    heavy = ratios[estimate.capped]
+    heavy = np.minimum(heavy, sorted_quantile(np.sort(heavy, axis=1), MAX_LEVEL)[:, None])
+    ratios[estimate.capped] = heavy / heavy.mean(axis=1, keepdims=True)
+    return mean_error(ratios)
+
+
+def reach(values: Array, lower: Array, median: Array, upper: Array) -> Array:
+    """For each draw, how far the pointwise band must stretch on the log scale to hold its whole curve."""
+    logs = np.log(values / median[:, None])
+    # Among very few draws, a side of the band can have no width.
+    above = np.maximum(np.log(upper / median), np.finfo(float).eps)
+    below = np.minimum(np.log(lower / median), -np.finfo(float).eps)
+    return np.maximum(logs / above[:, None], logs / below[:, None]).max(axis=0)
+
+
+def summarise_curves(
+    curves: Curves, frequencies: int, draws: int, estimator: str, prob: float
+) -> CurveSummary:
+    """The estimate, its bands and its errors.
+
+    The simultaneous band stretches the pointwise one about the median, on the log scale, until it holds
+    the share ``prob`` of whole curves.
+    """
+    levels = interval_levels(prob)
+    density, lower, median, upper, mcse, shape = np.empty((6, frequencies))
+    capped = np.empty(frequencies, bool)
+    stretch = np.zeros(draws)
+    for part in blocks(frequencies, draws):
+        values = curves(part)
+        ordered = np.sort(values, axis=1)
+        lower[part] = sorted_quantile(ordered, levels.lower)
+        median[part] = sorted_quantile(ordered, levels.median)
+        upper[part] = sorted_quantile(ordered, levels.upper)
+        np.maximum(stretch, reach(values, lower[part], median[part], upper[part]), out=stretch)
+        estimate = point_estimate(ordered, estimator)
+        density[part] = estimate.value
+        capped[part] = estimate.capped
+        mcse[part] = estimate.value * relative_error(values, ordered, estimate, estimator)
+        shape[part] = pareto_k(averaged_values(ordered, estimator))
+    # A little more, so that rounding leaves the last curve inside.
+    factor = max(1.0, np.quantile(stretch, prob, method="higher") * (1 + 1e-12))
+    return CurveSummary(
+        density=density,
+        lower=lower,
+        upper=upper,
+        band_lower=median * (lower / median) ** factor,
+        band_upper=median * (upper / median) ** factor,
+        mcse=mcse,
+        pareto_k=shape,
+        capped=capped,
+    )

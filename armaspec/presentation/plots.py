@@ -1,0 +1,234 @@
+"""Pictures of one fit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from armaspec.diagnostics import features
+from armaspec.diagnostics.checks import ALARM
+from armaspec.diagnostics.forecasts import in_own_units
+from armaspec.diagnostics.periodogram import periodogram
+from armaspec.errors import InputError
+from armaspec.presentation.models import short_label, title
+from armaspec.presentation.numbers import p_value_text
+from armaspec.presentation.style import (
+    BLUE,
+    DATA_GREY,
+    ORANGE,
+    SQUARE,
+    axes_or_new,
+    legend_above,
+    literal,
+    new_figure,
+    set_title,
+    shade,
+)
+from armaspec.presentation.times import duration_unit
+from armaspec.results.posterior import Posterior
+from armaspec.series import TimeAxis
+from armaspec.series.time.units import SECONDS_IN
+from armaspec.types import Array
+from armaspec.validation import one_of
+
+ESTIMATE_NAMES = {"mean": "Posterior mean", "median": "Posterior median"}
+# As many bars as stay legible, and the least probability that one can show.
+MAX_ORDERS = 15
+MIN_ORDER_PROBABILITY = 0.001
+# Enough for a cloud of roots, whose shape more would hide.
+DRAWS_OF_ROOTS = 400
+# A forecast follows at least this many points, or four times its own length.
+MIN_HISTORY = 60
+
+
+class FrequencyAxis(NamedTuple):
+    """How a spectrum's horizontal axis is drawn."""
+
+    by_period: bool = False
+    logarithmic: bool = False
+
+    @classmethod
+    def checked(cls, x: str, logx: bool | None) -> "FrequencyAxis":
+        """From a user's arguments. Periods are on a logarithmic axis by default."""
+        by_period = one_of(x, "horizontal axis", ("frequency", "period")) == "period"
+        return cls(by_period, by_period if logx is None else logx)
+
+    def positions(self, freq: Array) -> Array:
+        """Of these frequencies."""
+        return 1 / freq if self.by_period else freq
+
+    def draw(self, ax: Any, axis: TimeAxis, freq: Array) -> None:
+        """Label and scale the axis for these frequencies."""
+        lowest = max(freq.min(), axis.fs / axis.length)
+        if self.by_period:
+            label = f"Period ({axis.period_label})"
+            limits = (2 / axis.fs, 1 / lowest)
+        else:
+            label = f"Frequency ({axis.frequency_label})"
+            limits = (lowest if self.logarithmic else 0, axis.fs / 2)
+        ax.set(xlabel=literal(label), xscale="log" if self.logarithmic else "linear", xlim=limits)
+        if self.logarithmic:
+            ax.xaxis.set_major_formatter("{x:g}")
+
+
+class CheckPanel(NamedTuple):
+    """The words of one panel of `checks`, and the tests that it illustrates."""
+
+    heading: str
+    tests: list[str]
+    xlabel: str
+    ylabel: str
+
+
+def density_label(posterior: Posterior) -> str:
+    """For a spectrum's vertical axis."""
+    variance = "variance of the log" if posterior.is_logarithm else "variance"
+    return literal(
+        f"Density ({variance} per {posterior.axis.frequency_label.replace('cycles per ', 'cycle/')})"
+    )
+
+
+def spectrum(
+    posterior: Posterior,
+    table: xr.Dataset,
+    ax: Any,
+    horizontal: FrequencyAxis,
+    *,
+    logy: bool = True,
+    with_periodogram: bool = True,
+) -> Any:
+    """The result of `Fit.spectrum`, drawn. Returns the axes."""
+    ax = axes_or_new(ax)
+    horizontal.draw(ax, posterior.axis, table.freq.values)
+    where = horizontal.positions(table.freq.values)
+    name = ESTIMATE_NAMES.get(table.estimator, f"{table.estimator.capitalize()} estimate")
+    ax.plot(where, table.background, color=BLUE, linewidth=1.8, label=name, zorder=3)
+    if posterior.mean_model.lines:
+        at_lines = (table.density > table.background).values
+        beside = np.convolve(at_lines, np.ones(3), mode="same") > 0
+        label = "Spectral lines"
+        ax.plot(where, table.density.where(beside), color=ORANGE, linewidth=1.2, label=label, zorder=2.9)
+    shade(ax, where, table.lower, table.upper, alpha=0.32, label=f"{table.prob:.0%} pointwise")
+    shade(ax, where, table.band_lower, table.band_upper, alpha=0.14, label=f"{table.prob:.0%} simultaneous")
+    top = float(table.upper.max())
+    bottom = float(table.lower.min())
+    if with_periodogram:
+        raw = periodogram(posterior)
+        label = "Periodogram (neighbours averaged)" if raw.averaged else "Periodogram"
+        dots = {"color": DATA_GREY, "markersize": 3, "zorder": 0.9, "rasterized": raw.averaged}
+        ax.plot(horizontal.positions(raw.freq), raw.power, ".", label=label, **dots)
+        top = max(top, raw.power.max(initial=0))
+        # Room for the ordinates' scatter below the curve, though not for the few that are all but 0.
+        bottom /= 2 if raw.averaged else 15
+    ax.set(yscale="log" if logy else "linear", ylim=(bottom / 1.5, top * 2) if logy else (0, top * 1.05))
+    ax.set_ylabel(density_label(posterior))
+    set_title(ax, f"{table.series}: {title(posterior)}")
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def checks(posterior: Posterior, table: xr.Dataset) -> Any:
+    """The result of `Fit.checks`, drawn. Returns the figure."""
+    figure, grid = new_figure(2, 2, size=(9.5, 6.8))
+    panels = {
+        "periodogram": CheckPanel("Power by frequency", ["periodogram"], "", density_label(posterior)),
+        "acf": CheckPanel("Correlation by lag", ["autocorrelation"], "Lag", "Autocorrelation"),
+        "innovation_acf": CheckPanel(
+            "Whiteness of innovations", ["whiteness", "flatness"], "Lag", "Autocorrelation"
+        ),
+        "quantiles": CheckPanel(
+            "Normality of innovations", ["skewness", "kurtosis"], "Normal quantile", "Innovation"
+        ),
+    }
+    axes = dict(zip(panels, grid.flat, strict=True))
+    for name, panel in panels.items():
+        ax = axes[name]
+        (dim,) = table[name].dims
+        where = table[dim].values
+        label = f"{table.prob:.0%} predictive"
+        shade(ax, where, table[f"{name}_lower"], table[f"{name}_upper"], alpha=0.25, label=label)
+        ax.plot(where, table[f"{name}_median"], color=BLUE, linewidth=1)
+        ax.plot(where, table[name], ".", color="black", markersize=3 if len(where) > 60 else 6, label="Data")
+        p_values = table.p_value.to_series()[panel.tests]
+        verdict = ", ".join(f"{test} {p_value_text(value)}" for test, value in p_values.items())
+        colour = ORANGE if p_values.min() < ALARM else "black"
+        ax.set_title(f"{panel.heading}\n{verdict}", loc="left", fontsize=10, color=colour)
+        ax.set(xlabel=panel.xlabel, ylabel=panel.ylabel)
+        if dim == "lag":
+            ax.xaxis.get_major_locator().set_params(integer=True)
+    FrequencyAxis().draw(axes["periodogram"], posterior.axis, table.freq.values)
+    axes["periodogram"].set_yscale("log")
+    axes["quantiles"].legend(frameon=False, fontsize="small")
+    return figure
+
+
+def forecast(posterior: Posterior, fans: list[xr.Dataset], ax: Any) -> Any:
+    """Results of `Fit.forecast`, the widest first, after the end of the series. Returns the axes."""
+    ax = axes_or_new(ax)
+    widest, *_ = fans
+    ahead = widest.indexes["time"]
+    recent = slice(-max(MIN_HISTORY, 4 * len(ahead)), None)
+    past = posterior.axis.coordinate()[recent]
+    label = posterior.axis.name or "Time"
+    if isinstance(past, pd.TimedeltaIndex):
+        # Matplotlib has no ticks for durations.
+        unit = duration_unit(past.append(ahead))
+        past, ahead = (times / pd.Timedelta(seconds=SECONDS_IN[unit]) for times in (past, ahead))
+        label = f"{label} ({unit}s)"
+    values = in_own_units(posterior, posterior.observations.values[recent])
+    ax.plot(past.to_numpy(), values, ".-", color="black", linewidth=0.8, markersize=3, label="Observed")
+    marker = "." if len(ahead) < 3 else None
+    ax.plot(ahead.to_numpy(), widest["median"], color=BLUE, marker=marker, label="Median forecast")
+    for fan in fans:
+        shade(
+            ax,
+            ahead.to_numpy(),
+            fan.lower,
+            fan.upper,
+            alpha=0.17 if fan is widest else 0.32,
+            label=f"{fan.prob:.0%} interval",
+        )
+    if isinstance(past, pd.DatetimeIndex):
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.set(xlabel=literal(label), ylabel=literal(posterior.observations.name))
+    legend_above(ax)
+    return ax
+
+
+def roots(posterior: Posterior, ax: Any) -> Any:
+    """Draws of the inverse roots in the unit circle. Returns the axes."""
+    ax = axes_or_new(ax, SQUARE)
+    circle = np.exp(1j * np.linspace(0, 2 * np.pi, 361))
+    ax.plot(circle.real, circle.imag, color="black", linewidth=0.8)
+    drawn = features.thinned_for_roots(posterior.thinned(DRAWS_OF_ROOTS)).processes.inverse_roots()
+    look = {"markersize": 3, "fillstyle": "none", "markeredgewidth": 0.6, "alpha": 0.45}
+    for kind, points, colour, marker in [("AR", drawn.ar, BLUE, "x"), ("MA", drawn.ma, ORANGE, "o")]:
+        points = points[points != 0]
+        if points.size:
+            ax.plot(points.real, points.imag, marker, color=colour, label=f"{kind} inverse roots", **look)
+    limits = (-1.08, 1.08)
+    ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part", xlim=limits, ylim=limits)
+    if drawn.ar.any() or drawn.ma.any():
+        legend_above(ax, markerscale=2)
+    return ax
+
+
+def orders(posterior: Posterior, ax: Any) -> Any:
+    """Each candidate's probability. Returns the axes."""
+    if posterior.orders is None:
+        raise InputError('This fit has one order. Fit with order="auto" to weigh several.')
+    table = posterior.orders.head(MAX_ORDERS)
+    table = table[table.probability >= MIN_ORDER_PROBABILITY]
+    ax = axes_or_new(ax, SQUARE)
+    labels = [short_label(label) for label in table.label]
+    bars = ax.barh(labels, table.probability, color=np.where(table.sampled, BLUE, DATA_GREY))
+    texts = [f"{row.probability:.1%}" + ("" if row.sampled else " (left out)") for row in table.itertuples()]
+    ax.bar_label(bars, texts, padding=3, fontsize="small")
+    ax.set(xlabel="Posterior probability", ylabel="Order (p,q)", xlim=(0, 1.25 * table.probability.max()))
+    # Room for five bars at least, so that a single one does not fill the picture.
+    ax.set_ylim(max(len(table), 5) - 0.4, -0.6)
+    ax.grid(False, axis="y")
+    return ax

@@ -1,0 +1,73 @@
+"""One look for every picture."""
+
+import textwrap
+from typing import Any
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Line styles say the same again.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+BLUE, ORANGE, *_ = COLOURS
+DASHES = ["-", "--", "-.", ":"]
+DATA_GREY = "#8C8C8C"
+# In inches: the width of a page's text, and a square that fits twice in a report's.
+WIDE = (7.5, 4.2)
+SQUARE = (4.8, 5.0)
+# The characters that fit across a wide picture.
+TITLE_WIDTH = 72
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Matplotlib's keywords for one of several curves."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def literal(text: str) -> str:
+    """A user's text, which Matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def set_title(ax: Any, text: str) -> None:
+    """On as many lines as it needs."""
+    ax.set_title(literal(textwrap.fill(text, TITLE_WIDTH)), loc="left")
+
+
+def tidy(ax: Any) -> Any:
+    """Without a box, and with a faint grid. Returns the axes."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(alpha=0.25, linewidth=0.5)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = WIDE, **options: Any) -> Any:
+    """A pyplot figure and its axes, as ``plt.subplots`` returns them."""
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
+    for ax in figure.axes:
+        tidy(ax)
+    return figure, axes
+
+
+def axes_or_new(ax: Any, size: tuple[float, float] = WIDE) -> Any:
+    """The user's axes, or those of a new figure."""
+    if ax is None:
+        _, ax = new_figure(size=size)
+    return ax
+
+
+def shade(ax: Any, where: Any, lower: Any, upper: Any, *, alpha: float, **options: Any) -> None:
+    """A band. ``options`` are Matplotlib's, such as ``label`` and ``color``."""
+    ax.fill_between(where, lower, upper, alpha=alpha, linewidth=0, **({"color": BLUE} | options))
+
+
+def legend_above(ax: Any, **options: Any) -> None:
+    """In one row, where it hides nothing."""
+    ax.legend(frameon=False, fontsize="small", ncols=4, loc="lower left", bbox_to_anchor=(0, 1), **options)
+
+
+def write_figure(drawn: Any, target: Any, dpi: int = 150) -> None:
+    """Write a figure, or the figure of some axes, as PNG, and close it."""
+    import matplotlib.pyplot as plt
+
+    drawn.figure.savefig(target, format="png", dpi=dpi)
+    plt.close(drawn.figure)
