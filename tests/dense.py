@@ -23,7 +23,7 @@ def from_roots(*roots):
 
 def precise_autocovariance(ar, ma, n):
     """From the Yule-Walker equations, in the current mpmath precision."""
-    phi, theta = [mpmath.mpf(float(a)) for a in ar], [mpmath.mpf(float(b)) for b in [1, *ma]]
+    phi, theta = [mpmath.mpf(a) for a in ar], [mpmath.mpf(b) for b in [1, *ma]]
     p, q = len(ar), len(ma)
     psi = []
     for j in range(q + 1):

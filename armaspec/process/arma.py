@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armaspec.errors import InputError
-from armaspec.process.kernels.complete import complete_likelihood
-from armaspec.process.kernels.kalman import colour, kalman_likelihood
+from armaspec.process.differencing import NO_DIFFERENCING
+from armaspec.process.kernels.kalman import kalman_marginal
+from armaspec.process.kernels.kalman_sweeps import KNOWN_SIGMA
+from armaspec.process.kernels.state_space import colour
 from armaspec.process.moments import autocovariance, impulse_response
 from armaspec.process.polynomials import squared_gain, step_down, to_pacf
 from armaspec.types import Array, Seed
@@ -19,7 +21,8 @@ NO_VECTOR, NO_MATRIX = np.zeros(0), np.zeros((0, 0))
 
 def checked_coefficients(ar: ArrayLike, ma: ArrayLike) -> tuple[Array, Array]:
     """Both as float vectors, if they are stationary and invertible."""
-    ar, ma = as_vector(ar, "ar"), as_vector(ma, "ma")
+    ar = as_vector(ar, "ar")
+    ma = as_vector(ma, "ma")
     if not np.all(np.abs(step_down(ar)) < 1):
         raise InputError(f"ar = {ar.tolist()} is not stationary: a root is on or inside the unit circle.")
     if not np.all(np.abs(step_down(-ma)) < 1):
@@ -70,7 +73,7 @@ class Process:
 
     def autocovariance(self, lags: int) -> Array:
         """The autocovariance at lags 0 to ``lags``."""
-        return self.sigma**2 * autocovariance(self.pacf, len(self.ar), whole(lags, "lags", 0))
+        return self.sigma**2 * autocovariance(step_down(self.ar), self.ma, whole(lags, "lags", 0))
 
     def impulse_response(self, steps: int) -> Array:
         """The response to a unit innovation, at steps 0 to ``steps``."""
@@ -79,16 +82,15 @@ class Process:
     def loglik(self, y: ArrayLike) -> float:
         """The exact log-likelihood of a zero-mean series. NaN marks a missing value."""
         series = as_vector(y, "y", gaps=True)[None] / self.sigma
-        observed, p = int(np.isfinite(series).sum()), len(self.ar)
+        observed = int(np.isfinite(series).sum())
         if observed == 0:
             raise InputError("y is empty: it has no observed value.")
-        if observed == series.size:
-            value = complete_likelihood(self.pacf, p, series, NO_MATRIX, 0.0, NO_VECTOR, NO_MATRIX, NO_VECTOR)
-        else:
-            value = kalman_likelihood(self.pacf, p, 0, series, 0.0, NO_VECTOR, NO_MATRIX, NO_MATRIX)
-        return float(value - observed * (np.log(self.sigma) + np.log(2 * np.pi) / 2))
+        marginal = kalman_marginal(
+            step_down(self.ar), self.ma.copy(), NO_DIFFERENCING.polynomial, series, KNOWN_SIGMA, False
+        )
+        return float(marginal.value - observed * (np.log(self.sigma) + np.log(2 * np.pi) / 2))
 
     def simulate(self, n: int, seed: Seed = None) -> Array:
         """An exact draw of n values, stationary from the first."""
         noise = generator(seed).standard_normal(whole(n, "n", 1) + len(self.ma))
-        return self.sigma * colour(self.pacf, len(self.ar), 0, noise, NO_VECTOR)
+        return self.sigma * colour(step_down(self.ar), self.ma.copy(), noise)

@@ -34,20 +34,19 @@ def middles(edges: Array) -> Array:
 
 def graded_edges(roots: Array, panels: int = 8, closeness: float = 1.0, finest: float = 1e-12) -> Array:
     """Edges on [0, π], halved until each panel is no wider than ``closeness`` × its distance to a root."""
-    edges = np.linspace(0, np.pi, panels + 1)
-    found = [edges]
-    lefts = edges[:-1]
-    width = np.pi / panels
     roots = np.ravel(roots)
-    while len(lefts) and width > finest:
-        roots = roots[closeness * (1 - np.abs(roots)) < width]
-        centres = lefts + width / 2
-        distances = np.abs(np.exp(1j * centres)[:, None] - roots).min(axis=1, initial=np.inf)
-        coarse = width > closeness * distances
-        found.append(centres[coarse])
-        lefts = np.concatenate([lefts[coarse], centres[coarse]])
-        width /= 2
-    return np.sort(np.concatenate(found))
+    # No panel further round the circle from a root than this many can be too wide for it.
+    reach = int(np.ceil(np.pi / closeness))
+    edges = [np.linspace(0, np.pi, panels + 1)]
+    while len(roots) and np.pi / panels > finest:
+        width = np.pi / panels
+        own_panels = (np.abs(np.angle(roots)) / width).astype(int)
+        nearby = np.clip(own_panels[:, None] + np.arange(-reach, reach + 1), 0, panels - 1)
+        coarse = width > closeness * np.abs(np.exp(1j * width * (nearby + 0.5)) - roots[:, None])
+        edges.append(width * (np.unique(nearby[coarse]) + 0.5))
+        roots = roots[coarse.any(axis=1)]
+        panels *= 2
+    return np.sort(np.concatenate(edges))
 
 
 def gauss_rule(edges: Array) -> Rule:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armaspec.errors import InputError
-from armaspec.process.conditional import start_columns
+from armaspec.process.differencing import Differencing
 from armaspec.series.observations import Observations
 from armaspec.types import Array
 from armaspec.validation import one_of, positive, whole
@@ -81,7 +81,7 @@ class Standardised:
     """Regressors and series, orthogonal and of unit size: ``columns = transform @ original columns``.
 
     The series is the last row, NaN at gaps. A series with gaps cannot be differenced, so it keeps its
-    ``d`` and has d `start_columns` first; otherwise ``d`` is 0.
+    ``d`` and has d polynomials first; otherwise ``d`` is 0.
     """
 
     columns: Array
@@ -116,7 +116,7 @@ def standardise(observations: Observations, structure: Structure) -> Standardise
 
     columns = np.empty((d + len(names) + 1, len(values) - removed))
     if d:
-        columns[:d] = start_columns(d, len(values))
+        columns[:d] = Differencing(d).removed(len(values))
     structure.fill(columns[d:-1], exog, len(observations.values), start, differenced=complete)
     columns[-1] = np.diff(values, removed)
     if not complete:

@@ -10,7 +10,6 @@ import armaspec
 from armaspec import InputError, Process, priors
 from armaspec.diagnostics import predictive
 from armaspec.diagnostics.checks import failed
-from armaspec.process import conditional
 
 
 def last_given_the_rest(ar, ma, d, u):
@@ -61,33 +60,6 @@ def test_a_long_history_is_cut_without_changing_the_forecast(gaps, monkeypatch):
     monkeypatch.setattr("armaspec.diagnostics.forecasts.SHORT_SERIES", 10**6)
     whole = fit.forecast(5).drop_vars("draws")
     np.testing.assert_allclose(cut.to_dataarray(), whole.to_dataarray(), rtol=1e-8)
-
-
-@pytest.mark.parametrize("d", [0, 1, 2])
-def test_gaps_are_filled_from_their_joint_conditional(d):
-    rng, u = np.random.default_rng(1), np.cumsum(B.simulate(20, 2))
-    gaps = np.isin(np.arange(20), [0, 2, 9, 10, 19])
-    precision = dense.precision(B.ar, B.ma, d, np.ones(20, bool))
-    covariance = np.linalg.inv(precision[np.ix_(gaps, gaps)])
-    mean = -covariance @ precision[np.ix_(gaps, ~gaps)] @ u[~gaps]
-    draws = np.array(
-        [conditional.fill_gaps(B.pacf, 2, d, np.where(gaps, np.nan, u), rng) for _ in range(4000)]
-    )
-    np.testing.assert_allclose(draws[0, ~gaps], u[~gaps], atol=1e-8)
-    white = np.linalg.solve(np.linalg.cholesky(covariance), (draws[:, gaps] - mean).T)
-    np.testing.assert_allclose(white.mean(axis=1), 0, atol=0.06)
-    np.testing.assert_allclose(np.cov(white), np.eye(5), atol=0.09)
-
-
-@pytest.mark.parametrize("d", [0, 1, 2])
-@pytest.mark.parametrize("ma", [[], [0.4], [-0.97], [0.0] * 11 + [0.6]])
-def test_leave_one_out_in_a_long_complete_series(ma, d):
-    process, u = Process(B.ar, ma), B.simulate(400, 1)
-    centre, spread = conditional.leave_one_out(process.pacf, 2, d, u)
-    differences = np.diff(np.eye(400), d, axis=0)
-    precision = differences.T @ np.linalg.solve(dense.covariance(B.ar, ma, 400 - d), differences)
-    np.testing.assert_allclose(spread**-2, np.diag(precision), rtol=1e-7)
-    np.testing.assert_allclose((u - centre) / spread**2, precision @ u, atol=1e-6)
 
 
 def test_leave_one_out_matches_refitting():

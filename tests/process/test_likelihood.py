@@ -11,7 +11,6 @@ from statsmodels.tsa.arima.model import ARIMA
 from armaspec import InputError, Process
 from armaspec.process.arma import NO_MATRIX, NO_VECTOR
 from armaspec.process.kernels.complete import complete_likelihood
-from armaspec.process.kernels.kalman import kalman_likelihood
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import step_up, to_coefficients, to_pacf
 
@@ -67,22 +66,6 @@ def test_marginal_and_gradient_without_gaps(p, q, k, n, seed):
 
     expected = dense.marginal(*to_coefficients(pacf, p), 0, columns[:-1], columns[-1])
     assert value(pacf, slopes) == pytest.approx(expected, abs=1e-6)
-    np.testing.assert_allclose(slopes, dense.gradient(value, pacf), rtol=1e-5, atol=1e-4)
-
-
-@given(st.integers(0, 4), st.integers(0, 3), st.integers(0, 2), st.sampled_from([0.02, 0.4]), st.integers(0))
-def test_marginal_and_gradient_with_gaps_and_differencing(p, q, d, missing, seed):
-    rng, n = np.random.default_rng(seed), 90
-    pacf = rng.uniform(-1, 1, p + q) * rng.choice([0.2, 0.8])
-    columns = np.vstack([np.vander(np.arange(n), d).T, rng.normal(size=(2, n))])
-    columns[-1, rng.random(n) < missing] = np.nan
-    dof, slopes = float(np.isfinite(columns[-1]).sum() - d - 1), np.zeros(p + q)
-
-    def value(point, out=NO_VECTOR):
-        return kalman_likelihood(point, p, d, columns, dof, out, NO_MATRIX, NO_MATRIX)
-
-    expected = dense.marginal(*to_coefficients(pacf, p), d, columns[:-1], columns[-1])
-    assert value(pacf, slopes) == pytest.approx(expected, abs=1e-5)
     np.testing.assert_allclose(slopes, dense.gradient(value, pacf), rtol=1e-5, atol=1e-4)
 
 

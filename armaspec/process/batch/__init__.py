@@ -2,10 +2,14 @@
 
 import numpy as np
 
-from armaspec.process.batch.base import Forecast, Normal, Peak, Processes, Roots
+from armaspec.process.batch.autoregressive import AutoregressiveProcesses
+from armaspec.process.batch.base import Peak, Processes, Roots
 from armaspec.process.batch.mixture import mixed
 from armaspec.process.batch.rational import RationalProcesses
 from armaspec.process.families import Specification
+from armaspec.process.kernels.ladder import MAX_PACF
+from armaspec.process.laws.base import Forecast, Normal
+from armaspec.process.laws.whitening import is_long_autoregression
 from armaspec.types import Array
 
 __all__ = ["Forecast", "Normal", "Peak", "Processes", "Roots", "mixed", "processes_of"]
@@ -13,4 +17,7 @@ __all__ = ["Forecast", "Normal", "Peak", "Processes", "Roots", "mixed", "process
 
 def processes_of(specification: Specification, pacf: Array) -> Processes:
     """The processes of one model, for ``pacf`` of shape (draw, size)."""
-    return RationalProcesses(specification, np.ascontiguousarray(pacf, dtype=float))
+    # A draw far out in its free parameter can round to ±1.
+    pacf = np.clip(np.asarray(pacf, dtype=float), -MAX_PACF, MAX_PACF)
+    kind = AutoregressiveProcesses if is_long_autoregression(specification) else RationalProcesses
+    return kind(specification, pacf, specification.polynomials(pacf))

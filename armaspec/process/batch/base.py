@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.differencing import Differencing
+from armaspec.process.differencing import NO_DIFFERENCING, Differencing
+from armaspec.process.laws.base import Forecast, Normal
 from armaspec.types import Array
 
 
@@ -21,24 +22,6 @@ class Peak(NamedTuple):
 
     omega: Array
     gain: Array
-
-
-class Normal(NamedTuple):
-    """A normal law at each (draw, time)."""
-
-    mean: Array
-    sd: Array
-
-
-class Forecast(NamedTuple):
-    """A normal law and one joint path for each draw, all of shape (draw, step).
-
-    The equal mixture of the normals is the predictive law.
-    """
-
-    mean: Array
-    sd: Array
-    path: Array
 
 
 class Processes(ABC):
@@ -88,11 +71,8 @@ class Processes(ABC):
         """Of shape (draw, steps + 1), from step 0."""
 
     @abstractmethod
-    def history_needed(self, seen: Array) -> int:
-        """How many of the last points bear on the future, where the mask ``seen`` marks the observed ones.
-
-        This is for a stationary series: add the degree of the differencing.
-        """
+    def history_needed(self, seen: Array, differencing: Differencing = NO_DIFFERENCING) -> int:
+        """How many of the last points bear on the future, where the mask ``seen`` marks the observed ones."""
 
     @abstractmethod
     def work_per_draw(self, seen: Array, differencing: Differencing) -> float:

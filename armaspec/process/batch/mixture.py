@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.batch.base import Forecast, Normal, Peak, Processes, Roots
-from armaspec.process.differencing import Differencing
+from armaspec.process.batch.base import Peak, Processes, Roots
+from armaspec.process.differencing import NO_DIFFERENCING, Differencing
+from armaspec.process.laws.base import Forecast, Normal
 from armaspec.types import Array
 
 
@@ -41,7 +42,8 @@ class MixedProcesses(Processes):
         shape = max(answer.shape[1:] for answer in answers)
         merged = np.zeros((len(self), *shape), answers[0].dtype)
         for part, answer in zip(self.parts, answers, strict=True):
-            merged[part.members, *map(slice, answer.shape[1:])] = answer
+            corner = merged[:, : answer.shape[1]] if shape else merged
+            corner[part.members] = answer
         return merged
 
     def _array(self, ask: Callable[[Array, Processes], Array]) -> Array:
@@ -94,8 +96,8 @@ class MixedProcesses(Processes):
     def impulse_response(self, steps: int) -> Array:
         return self._array(lambda _, own: own.impulse_response(steps))
 
-    def history_needed(self, seen: Array) -> int:
-        return max(own.history_needed(seen) for _, own in self.parts)
+    def history_needed(self, seen: Array, differencing: Differencing = NO_DIFFERENCING) -> int:
+        return max(own.history_needed(seen, differencing) for _, own in self.parts)
 
     def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
         return sum(len(own) * own.work_per_draw(seen, differencing) for _, own in self.parts) / len(self)

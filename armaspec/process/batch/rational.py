@@ -1,117 +1,89 @@
-"""Processes given by an AR and an MA polynomial in the plain delay."""
+"""Processes given by short AR and MA polynomials in the plain delay, seasonal or not."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from armaspec.process import conditional, moments
-from armaspec.process.arma import unit_density
-from armaspec.process.batch.base import Forecast, Normal, Peak, Processes, Roots
+from armaspec.process import moments
+from armaspec.process.batch.base import Roots
+from armaspec.process.batch.model import ModelProcesses, evenly_spaced, sharpest
 from armaspec.process.differencing import Differencing
-from armaspec.process.families import Specification
-from armaspec.process.families.base import Polynomials
-from armaspec.process.grids import NODES, WEIGHTS
-from armaspec.process.kernels.curves import band_integrals, highest_peaks
-from armaspec.process.polynomials import inverse_roots, to_pacf
+from armaspec.process.filtering import as_rows
+from armaspec.process.kernels.recursions import inverse_memories
+from armaspec.process.laws.base import Laws
+from armaspec.process.laws.kalman import KalmanLaws, kalman_seconds
+from armaspec.process.polynomials import inverse_roots, largest_first, stable_pacf, step_up
 from armaspec.types import Array
 
+# Across gaps any root may set the memory. Four times the 40 decay times that reach rounding error.
+DECAY_TIMES = 160
+# Draws that are looked at to judge the typical cost.
+SAMPLE = 32
 
-@dataclass(frozen=True, eq=False)
-class RationalProcesses(Processes):
-    """The draws of an ARMA model, seasonal or not."""
 
-    specification: Specification
-    pacf: Array
+def spread_roots(coefficients: Array, stride: int) -> Array:
+    """The inverse roots of a polynomial in z^stride."""
+    roots = inverse_roots(coefficients)
+    if stride == 1:
+        return roots
+    turns = np.exp(2j * np.pi * np.arange(stride) / stride)
+    return (roots[..., None] ** (1 / stride) * turns).reshape(len(roots), -1)
 
-    def __len__(self) -> int:
-        return len(self.pacf)
 
-    @cached_property
-    def _polynomials(self) -> Polynomials:
-        return self.specification.polynomials(self.pacf)
-
-    @cached_property
-    def _whole_pacf(self) -> Array:
-        return self.pacf if len(self.specification.pairs) == 1 else to_pacf(*self._polynomials)
-
-    @property
-    def _p(self) -> int:
-        return self._polynomials.ar.shape[1]
+class RationalProcesses(ModelProcesses):
+    """The draws of an ARMA model."""
 
     @cached_property
-    def _roots(self) -> Roots:
-        return Roots(inverse_roots(self._polynomials.ar), inverse_roots(-self._polynomials.ma))
+    def _factors(self) -> tuple[list[Array], list[Array]]:
+        """The partial autocorrelations of each AR factor, and of each MA factor."""
+        parts = list(self.specification.split(self.pacf))
+        return [own[:, : pair.p] for pair, own in parts], [own[:, pair.p :] for pair, own in parts]
 
-    def take(self, indexes: Array | slice) -> Processes:
-        return RationalProcesses(self.specification, np.ascontiguousarray(self.pacf[indexes]))
+    @cached_property
+    def _ar_pacf(self) -> Array:
+        """Of the AR factors multiplied out."""
+        p = self.specification.pairs[0].p
+        return as_rows(
+            self.pacf[:, :p] if p == self.polynomials.ar.shape[1] else stable_pacf(self.polynomials.ar)
+        )
 
-    def gain(self, omega: Array) -> Array:
-        return unit_density(*self._polynomials, omega)
+    def _laws(self) -> Laws:
+        return KalmanLaws(self._ar_pacf, as_rows(self.polynomials.ma))
+
+    def _values_per_draw(self) -> int:
+        return sum(polynomial.shape[1] for polynomial in self.polynomials)
+
+    def _memory(self, limit: int) -> int:
+        return self._values_per_draw() + int(inverse_memories(as_rows(self.polynomials.ma), limit).max())
+
+    def _memory_across_gaps(self, memory: int) -> float:
+        slowest = np.abs(np.hstack(self.inverse_roots())).max(initial=0)
+        return memory + DECAY_TIMES / max(1 - slowest, np.finfo(float).eps)
 
     def inverse_roots(self) -> Roots:
-        return self._roots
+        def roots_of(factors: list[Array]) -> Array:
+            pairs = zip(self.specification.pairs, factors, strict=True)
+            return largest_first(np.hstack([spread_roots(step_up(own), pair.stride) for pair, own in pairs]))
+
+        return Roots(*map(roots_of, self._factors))
 
     def sharp_features(self, *, typical: int = 5, sharpest_poles: int = 0, sharpest_zeros: int = 0) -> Array:
-        left = 1 - self._whole_pacf**2
+        ar_factors, ma_factors = self._factors
         chosen = np.r_[
-            np.linspace(0, len(self) - 1, typical).astype(int),
-            np.argsort(left[:, : self._p].prod(axis=1))[:sharpest_poles],
-            np.argsort(left[:, self._p :].prod(axis=1))[:sharpest_zeros],
+            evenly_spaced(typical, len(self)),
+            sharpest(np.hstack(ar_factors), sharpest_poles),
+            sharpest(np.hstack(ma_factors), sharpest_zeros),
         ]
         return np.hstack(self.take(np.unique(chosen)).inverse_roots()).ravel()
 
-    def band_integral(self, low: float, high: float) -> Array:
-        integrals = np.zeros(len(self))
-        band_integrals(np.hstack(self._roots), self._p, float(low), float(high), NODES, WEIGHTS, integrals)
-        return integrals
-
-    def highest_peak(self, low: float, high: float) -> Peak:
-        omega = np.full(len(self), np.nan)
-        gain = np.zeros(len(self))
-        highest_peaks(np.hstack(self._roots), self._p, float(low), float(high), omega, gain)
-        return Peak(omega, np.where(gain > 0, gain, np.nan))
-
     def autocovariance(self, lags: int) -> Array:
-        return moments.autocovariance(self._whole_pacf, self._p, lags)
+        return moments.autocovariance(self._ar_pacf, self.polynomials.ma, lags)
 
     def impulse_response(self, steps: int) -> Array:
-        return moments.impulse_response(*self._polynomials, steps)
-
-    def history_needed(self, seen: Array) -> int:
-        # Without gaps only the MA roots have a memory.
-        roots = self._roots.ma if seen.all() else np.hstack(self._roots)
-        memory = (40 if seen.all() else 160) / max(1 - np.abs(roots).max(initial=0), 1e-9)
-        observed = np.flatnonzero(seen)
-        return int(len(seen) - observed[-int(min(self._p + 50 + memory, len(observed)))])
+        return moments.impulse_response(*self.polynomials, steps)
 
     def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
-        return 1e-5 + 2e-9 * len(seen) * (3 + self._whole_pacf.shape[1] + differencing.degree) ** 2
-
-    def _each(self, law: Callable[..., Any], series: Array, differencing: Differencing, *rest: Any) -> Array:
-        if differencing.seasonal:
-            raise NotImplementedError("Seasonal differences")
-        rows = zip(self._whole_pacf, np.ascontiguousarray(series), strict=True)
-        return np.stack([law(pacf, self._p, differencing.ordinary, row, *rest) for pacf, row in rows], -2)
-
-    def one_step(self, series: Array, differencing: Differencing) -> Normal:
-        return Normal(*self._each(conditional.one_step, series, differencing))
-
-    def leave_one_out(self, series: Array, differencing: Differencing) -> Normal:
-        return Normal(*self._each(conditional.leave_one_out, series, differencing))
-
-    def fill_gaps(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
-        return self._each(conditional.fill_gaps, series, differencing, rng)
-
-    def replicate(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
-        return self._each(conditional.replicate, series, differencing, rng)
-
-    def forecast(
-        self, series: Array, differencing: Differencing, steps: int, rng: np.random.Generator
-    ) -> Forecast:
-        longer = np.hstack([series, np.full((len(self), steps), np.nan)])
-        mean, sd = self.one_step(longer, differencing)
-        path = self.fill_gaps(longer, differencing, rng)
-        return Forecast(mean[:, -steps:], sd[:, -steps:], path[:, -steps:])
+        ar, ma = self.polynomials
+        memory = inverse_memories(as_rows(ma[evenly_spaced(SAMPLE, len(self))]), 2 * len(seen)).mean()
+        degree = 0 if seen.all() else differencing.degree
+        return kalman_seconds(seen, ar.shape[1], ma.shape[1], memory, degree + 1, degree)

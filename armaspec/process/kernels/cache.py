@@ -64,3 +64,14 @@ def inner(function: Callable[..., Any], flags: set[str] = FAST_MATH) -> Any:
 def long_sum(function: Callable[..., Any]) -> Any:
     """An `inner` function whose sums may be reordered to vectorise them, which would slow short ones down."""
     return inner(function, FAST_MATH | {"reassoc"})
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """An `inner` function that is copied into its callers: passing records costs more than a short step."""
+    options = {"error_model": "numpy", "fastmath": FAST_MATH, "_nrt": False, "forceinline": True}
+    return numba.extending.register_jitable(**options)(function)
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """A compiled function for other kernels only, which may create arrays."""
+    return numba.extending.register_jitable(error_model="numpy", fastmath=FAST_MATH)(function)

@@ -10,10 +10,11 @@ import numpy as np
 from armaspec.process.kernels.cache import inner, kernel
 from armaspec.process.kernels.complete import complete_likelihood
 from armaspec.process.kernels.filters import memory
-from armaspec.process.kernels.kalman import kalman_likelihood
+from armaspec.process.kernels.kalman import kalman_marginal as filtered_marginal
 from armaspec.process.kernels.levinson import levinson, levinson_pullback
 from armaspec.process.kernels.linking import Linked
 from armaspec.process.kernels.resultants import log_resultant
+from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
 
 AR_ORDER, DIFFERENCES, DOF, WALL_POWER, CROSS_POWER, BRIDGE, VALUE_ONLY, LONGEST_MEMORY = range(8)
@@ -103,9 +104,22 @@ def kalman_marginal(
     mapped = np.zeros((4, len(x)))
     constrain(x, form, mapped)
     p, d, dof = int(settings[AR_ORDER]), int(settings[DIFFERENCES]), settings[DOF]
-    wanted = x_bar[: 0 if settings[VALUE_ONLY] else len(x)]
-    value = kalman_likelihood(mapped[0], p, d, columns, dof, wanted, factor, factor[:0])
-    return finish(value, mapped, x_bar)
+    q = len(x) - p
+    differences = np.zeros(d + 1)
+    differences[0] = 1.0
+    for lag in range(d):
+        differences[lag + 1] = differences[lag] * (lag - d) / (lag + 1)
+    tables, ma = np.zeros((2, q + 1, q + 1)), np.zeros(q)
+    levinson(mapped[0, p:], tables[0])
+    add_scaled(ma, -1.0, tables[0, q], q)
+    result = filtered_marginal(mapped[0, :p], ma, differences, columns, dof, not settings[VALUE_ONLY])
+    for row in range(len(factor)):
+        add_scaled(factor[row], 1.0, result.factor[row], len(factor))
+    if not settings[VALUE_ONLY]:
+        add_scaled(x_bar, 1.0, result.ar_pacf_bar, p)
+        add_scaled(tables[1, q], -1.0, result.ma_bar, q)
+        levinson_pullback(mapped[0, p:], tables[0], tables[1], x_bar[p:])
+    return finish(result.value, mapped, x_bar)
 
 
 PRIOR = Linked(log_prior, (1, 1, 2, 1))

@@ -4,8 +4,8 @@ import numpy as np
 
 from armaspec.process.kernels.cache import inner, kernel
 from armaspec.process.kernels.complete import complete_likelihood
-from armaspec.process.kernels.kalman import colour
 from armaspec.process.kernels.linking import Linked
+from armaspec.process.kernels.state_space import colour
 from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
 
@@ -61,7 +61,7 @@ def series_draw(phi: Array, theta: Array, noise: Array) -> Array:
     tables, pacf = np.zeros((2, p + q + 1, p + q + 1)), np.zeros(p + q)
     if not (step_down(phi, tables[0], pacf[:p]) and step_down(theta, tables[1], pacf[p:])):
         raise ValueError("An ARMA series cannot be drawn unless it is stationary and invertible.")
-    return colour(pacf, p, 0, noise, pacf[:0])
+    return colour(pacf[:p], -theta, noise)
 
 
 SERIES = Linked(series_loglik, (1, 1, 2, 1, 1, 1))

@@ -1,0 +1,178 @@
+"""Walk along each draw's spectrum in steps set by the nearest root, so that no peak is too sharp.
+
+No root is ever computed. A polynomial is held as its Taylor series about evenly spaced frequencies, so a
+value costs the same at any degree, and its first two derivatives tell how near a root is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.process.kernels.cache import inlined, inner, kernel
+from armaspec.types import Array
+
+# A step must change a frequency near π in double precision.
+MIN_STEP = 1e-13
+# Every spectrum is flat at 0 and π, so the search for a peak starts just inside.
+MARGIN = 1e-7
+# Steps, as shares of the distance to a root. The first gives a Gauss rule of eight points 13 digits.
+INTEGRAL_STEP = 0.5
+SEARCH_STEP = 0.1
+# Within one step of the search, a top is less than this much higher than both ends.
+MAX_RISE = 1.5
+# Enough to place a top to 1e-10 of a step.
+HALVINGS = 34
+# Keeps a polynomial that rounds to zero from being divided by.
+TINY = 1e-150
+
+
+class Look(NamedTuple):
+    """A curve at one frequency."""
+
+    power: float
+    slope: float  # of the logarithm
+    distance: float  # to the nearest root, roughly
+
+
+@inlined
+def locate(taylor: Array, omega: float) -> tuple[np.uintp, float]:
+    """The nearest centre in a (term, centre) table, and the offset. Terms are powers of −i × offset."""
+    spacing = np.pi / (taylor.shape[1] - 1)
+    centre = min(int(omega / spacing + 0.5), taylor.shape[1] - 1)
+    return np.uintp(centre), omega - centre * spacing
+
+
+@inlined
+def turn(value: complex, offset: float) -> complex:
+    """Multiply by −i × offset."""
+    return complex(value.imag * offset, -value.real * offset)
+
+
+@inlined
+def squared(value: complex) -> float:
+    """The squared modulus, kept above zero."""
+    return value.real**2 + value.imag**2 + TINY
+
+
+@inlined
+def power_at(taylor: Array, omega: float) -> float:
+    """The polynomial's squared modulus."""
+    centre, offset = locate(taylor, omega)
+    value = 0j
+    for term in range(len(taylor) - 1, -1, -1):
+        value = turn(value, offset) + taylor[np.uintp(term), centre]
+    return squared(value)
+
+
+@inner
+def look_at(taylor: Array, omega: float) -> Look:
+    """The polynomial's squared modulus, with its slope and the distance to a root."""
+    centre, offset = locate(taylor, omega)
+    value = first = second = 0j
+    for term in range(len(taylor) - 1, -1, -1):
+        second = turn(second, offset) + first
+        first = turn(first, offset) + value
+        value = turn(value, offset) + taylor[np.uintp(term), centre]
+    power = squared(value)
+    slope = 2 * (first.imag * value.real - first.real * value.imag) / power
+    # Between two roots the first derivative vanishes, but then the second does not.
+    distance = np.sqrt(min(power / squared(first), np.sqrt(power / squared(second)), 1.0))
+    return Look(power, slope, distance)
+
+
+@inner
+def look_at_ratio(ar: Array, ma: Array, omega: float) -> Look:
+    """|θ/φ|², with its slope and the distance to a pole or a zero."""
+    below = look_at(ar, omega)
+    above = look_at(ma, omega)
+    return Look(above.power / below.power, above.slope - below.slope, min(above.distance, below.distance))
+
+
+@inlined
+def search_step(taylor: Array, distance: float) -> float:
+    """Short enough to pass no turning point unnoticed."""
+    return max(min(SEARCH_STEP * distance, np.pi / (2 * taylor.shape[1])), MIN_STEP)
+
+
+@inner
+def climb_to_top(ar: Array, ma: Array, left: float, right: float) -> float:
+    """Where the slope, positive at ``left`` and negative at ``right``, changes sign."""
+    for _ in range(HALVINGS):
+        middle = (left + right) / 2
+        if look_at_ratio(ar, ma, middle).slope > 0:
+            left = middle
+        else:
+            right = middle
+    return left
+
+
+@kernel
+def highest_peaks(ar: Array, ma: Array, low: float, high: float) -> tuple[Array, Array]:
+    """The frequency and |θ/φ|² of each draw's highest local maximum in the band, or NaN."""
+    omegas = np.full(len(ar), np.nan)
+    heights = np.full(len(ar), np.nan)
+    high = min(high, np.pi - MARGIN)
+    for draw in range(len(ar)):
+        best = 0.0
+        right = max(low, MARGIN)
+        after = look_at_ratio(ar[draw], ma[draw], right)
+        while right < high:
+            left = right
+            before = after
+            right = min(high, left + search_step(ar[draw], before.distance))
+            after = look_at_ratio(ar[draw], ma[draw], right)
+            if before.slope > 0 >= after.slope and MAX_RISE * max(before.power, after.power) > best:
+                top = climb_to_top(ar[draw], ma[draw], left, right)
+                height = look_at_ratio(ar[draw], ma[draw], top).power
+                if height > best:
+                    omegas[draw] = top
+                    heights[draw] = best = height
+    return omegas, heights
+
+
+@inlined
+def stretch(omega: float, warp: float) -> float:
+    """|1 + λ exp(iω)|² at a warped frequency. Plain frequency grows at (1 − λ²) over this."""
+    return 1 + warp * (warp + 2 * np.cos(omega)) if warp != 0 else 1.0
+
+
+@kernel
+def band_integrals(
+    ar: Array, ma: Array, warp: float, low: float, high: float, nodes: Array, weights: Array
+) -> Array:
+    """∫|θ/φ|² over plain frequency between two warped ones, with a rule for [0, 1] on each step."""
+    integrals = np.zeros(len(ar))
+    spacing = np.pi / (ar.shape[2] - 1)
+    for draw in range(len(ar)):
+        left = low
+        while left < high:
+            distance = min(look_at(ar[draw], left).distance, np.sqrt(stretch(left, warp)))
+            right = min(high, left + max(min(INTEGRAL_STEP * distance, spacing), MIN_STEP))
+            total = 0.0
+            for i in range(len(nodes)):
+                omega = left + nodes[i] * (right - left)
+                below = power_at(ar[draw], omega) * stretch(omega, warp)
+                total += weights[i] * power_at(ma[draw], omega) / below
+            integrals[draw] += total * (right - left) * (1 - warp * warp)
+            left = right
+    return integrals
+
+
+@kernel
+def nearest_roots(taylor: Array) -> Array:
+    """Roughly, the inverse roots near the upper half of the circle, of one polynomial."""
+    roots = np.empty(2 * taylor.shape[1], np.complex128)
+    count = 0
+    omega = 0.0
+    previous = np.inf
+    distance = look_at(taylor, omega).distance
+    while omega <= np.pi and count < len(roots):
+        ahead = omega + search_step(taylor, distance)
+        following = look_at(taylor, ahead).distance if ahead <= np.pi else np.inf
+        if previous > distance <= following:
+            roots[count] = np.exp(complex(-distance, omega))
+            count += 1
+        previous = distance
+        distance = following
+        omega = ahead
+    return roots[:count]

@@ -1,0 +1,1 @@
+"""Conditional distributions of a batch of zero-mean series at σ = 1, with gaps and differencing."""

@@ -1,0 +1,127 @@
+"""Conditioning by the Kalman filter, which suits short polynomials with any memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armaspec.process.differencing import NO_DIFFERENCING, Differencing
+from armaspec.process.filtering import as_rows
+from armaspec.process.kernels import kalman_laws
+from armaspec.process.kernels.kalman_forward import NEVER_SETTLED, SETTLED
+from armaspec.process.kernels.recursions import inverse_memories
+from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, seen_in
+from armaspec.process.laws.start import FlatStart, continued
+from armaspec.types import Array
+
+# Measured costs in seconds: of a draw, of a step, and of a step's work on one number.
+DRAW_SECONDS = 3e-6
+STEP_SECONDS = 2e-8
+MEAN_SECONDS = 1.2e-9
+COVARIANCE_SECONDS = 3e-10
+
+
+def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, degree: int) -> float:
+    """Roughly, the cost of filtering these columns once, for a typical ``memory`` of 1/θ."""
+    size = max(p + degree, q + 1)
+    # Covariances die away as the square of the response, so in half its memory.
+    settling = size + memory / 2
+    restarts = np.r_[-q, np.flatnonzero(~seen), len(seen)]
+    unsettled = np.minimum(np.diff(restarts), settling).sum()
+    means = len(seen) * (STEP_SECONDS + MEAN_SECONDS * columns * (size + columns / 2))
+    return float(DRAW_SECONDS + means + unsettled * (STEP_SECONDS + COVARIANCE_SECONDS * size * (size + 30)))
+
+
+@dataclass(frozen=True, eq=False)
+class KalmanLaws(Laws):
+    """``ar_pacf`` is (draw, p), and ``ma`` (draw, q) holds coefficients."""
+
+    ar_pacf: Array
+    ma: Array
+
+    def _predict(self, series: Array, differencing: Differencing, start: FlatStart) -> Normal:
+        mean, variance = kalman_laws.predict(
+            self.ar_pacf, self.ma, differencing.polynomial, start.basis, as_rows(series)
+        )
+        return Normal(mean, np.sqrt(variance, out=variance))
+
+    def _smooth(
+        self,
+        series: Array,
+        differencing: Differencing,
+        start: FlatStart,
+        centres: Array,
+        settled_below: float,
+    ) -> kalman_laws.Smoothed:
+        return kalman_laws.smooth(
+            self.ar_pacf,
+            self.ma,
+            differencing.polynomial,
+            start.basis,
+            as_rows(series),
+            centres,
+            settled_below,
+        )
+
+    def _precision(self, series: Array, differencing: Differencing, start: FlatStart) -> Precision:
+        smoothed = self._smooth(series, differencing, start, np.zeros(self.ar_pacf.shape), NEVER_SETTLED)
+        return Precision(smoothed.weighted, smoothed.precisions)
+
+    def _draw_gaps(
+        self, series: Array, differencing: Differencing, start: FlatStart, rng: np.random.Generator
+    ) -> Array:
+        # A free draw, corrected by smoothing. Loose effects would swamp it, so they move their prior instead.
+        free = differencing.undo(self._simulate(series.shape[1], rng, with_loose=False))
+        free -= start.through_anchors(free)
+        centres = rng.standard_normal((len(series), self.ar_pacf.shape[1]))
+        return free + self._smooth(series - free, differencing, start, centres, SETTLED).gap_means
+
+    def _simulate(self, length: int, rng: np.random.Generator, with_loose: bool = True) -> Array:
+        noise = rng.standard_normal((len(self.ma), self.ma.shape[1] + length))
+        return kalman_laws.simulate(self.ar_pacf, self.ma, noise, with_loose)
+
+    def forecast(
+        self, series: Array, differencing: Differencing, steps: int, rng: np.random.Generator
+    ) -> Forecast:
+        if seen_in(series).all() and series.shape[1] >= differencing.degree + self.ar_pacf.shape[1]:
+            return self._forecast_complete(series, differencing, steps, rng)
+        # Gaps before the data change nothing, and take the future past the stationary start.
+        series = np.pad(series, [(0, 0), (self.ar_pacf.shape[1], 0)], constant_values=np.nan)
+        length = series.shape[1]
+        start = FlatStart.of(np.r_[seen_in(series), np.zeros(steps, bool)], differencing)
+        level = start.through_anchors(series)
+        mean, variance, error = kalman_laws.forecast(
+            self.ar_pacf,
+            self.ma,
+            differencing.polynomial,
+            start.basis,
+            as_rows(start.basis[:, length:]),
+            as_rows(series - level[:, :length]),
+            np.zeros(len(series), int),
+            NO_DIFFERENCING.polynomial,
+            rng,
+        )
+        unknown = start.always_open[length:]
+        mean = np.where(unknown, np.nan, mean + level[:, length:])
+        return Forecast(mean, np.where(unknown, np.nan, np.sqrt(variance)), mean + error)
+
+    def _forecast_complete(
+        self, series: Array, differencing: Differencing, steps: int, rng: np.random.Generator
+    ) -> Forecast:
+        """Filter the differences, and only as many of the last as each draw remembers."""
+        differences = as_rows(differencing.apply(series))
+        length = differences.shape[1]
+        needed = inverse_memories(self.ma, length) + self.ar_pacf.shape[1] + self.ma.shape[1]
+        no_basis = np.zeros((0, steps))
+        mean, variance, error = kalman_laws.forecast(
+            self.ar_pacf,
+            self.ma,
+            NO_DIFFERENCING.polynomial,
+            no_basis,
+            no_basis,
+            differences,
+            np.maximum(length - needed, 0),
+            differencing.polynomial,
+            rng,
+        )
+        mean = continued(series, mean, differencing)
+        return Forecast(mean, np.sqrt(variance), mean + error)
