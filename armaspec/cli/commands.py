@@ -2,7 +2,7 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,12 +11,15 @@ from armaspec.cli import options
 from armaspec.errors import InputError
 from armaspec.validation import one_of
 
+if TYPE_CHECKING:
+    from armaspec.series.reading import Reading
+
 EXPERIMENT_NAMES = ("risk-difference", "risk-map", "expansion", "moments", "canonical", "calibration")
 
 
 @click.command()
 @click.argument("source")
-@click.option("--column", help="The series' column, if there are several.")
+@click.option("--column", help="The series' column, channel or variable, if there are several.")
 @options.exog
 @options.reading
 @options.order
@@ -38,8 +41,8 @@ def fit(
 ) -> None:
     """Estimate the spectrum of a series.
 
-    SOURCE is a file (CSV, TSV, text, Excel, Parquet, .npy), - for standard input, or a bundled series:
-    sunspots, nile or elnino.
+    SOURCE is a file (CSV, text, Excel, Parquet, .npy, WAV, EDF, MATLAB, netCDF), - for standard input, or a
+    bundled series: sunspots, nile or elnino.
     """
     from armaspec.cli import output
 
@@ -48,9 +51,9 @@ def fit(
         raise InputError(
             "--forecast cannot know future values of --exog. In Python: fit.forecast(steps, exog=...)."
         )
-    y, regressors = armaspec.read_table(source, column, exog=options.listed(exog), **reading)
+    data = _read_and_say(source, column, exog, reading, fitting)
     output.prepare(out, source)
-    result = armaspec.fit(y, options.parsed_order(order), exog=regressors, **fitting)
+    result = armaspec.fit(data.series, options.parsed_order(order), exog=data.exog, **fitting)
     output.show_fit(result, result.forecast(forecast) if forecast else None, out, as_json)
 
 
@@ -97,7 +100,7 @@ def compare(
     from armaspec.cli import output
 
     reading, fitting = options.split(rest)
-    fits = {source: armaspec.load(source) for source in sources if source.lower().endswith(".nc")}
+    fits = {source: armaspec.load(source) for source in sources if _is_saved_fit(source)}
     choices: list[list[Any]] = [
         [source for source in sources if source not in fits],
         options.listed(columns) or [None],
@@ -118,12 +121,13 @@ def compare(
         {name: armaspec.priors.as_prior(name) for name in choices[3]},
     )
     tables = {
-        key: armaspec.read_table(*key, exog=options.listed(exog), **reading) for key in product(*choices[:2])
+        (source, column): _read_and_say(source, column, exog, reading, fitting)
+        for source, column in product(*choices[:2])
     }
     output.prepare(out, *sources)
     for label, (source, column, order, prior) in plans.items():
-        y, regressors = tables[source, column]
-        fits[label] = armaspec.fit(y, parsed[order], named[prior], exog=regressors, **fitting)
+        data = tables[source, column]
+        fits[label] = armaspec.fit(data.series, parsed[order], named[prior], exog=data.exog, **fitting)
     output.show_comparison(armaspec.compare(fits), out, as_json)
 
 
@@ -151,9 +155,12 @@ def fit_many(
 ) -> None:
     """Fit every series of a wide or long table."""
     from armaspec.cli import output
+    from armaspec.series.reading import ReadOptions, describe_many, only_series, read_all
 
     reading, fitting = options.split(rest)
-    series = armaspec.read_many(source, options.listed(columns) or None, by=by, **reading)
+    readings = read_all(source, options.listed(columns), by, ReadOptions(**reading))
+    click.echo(describe_many(readings, fitting["fs"], fitting["unit"]), err=True)
+    series = only_series(readings)
     output.prepare(out, source)
     with options.dask_client(scheduler) as client:
         fits = armaspec.fit_many(
@@ -186,3 +193,27 @@ def experiment(
         for chosen in EXPERIMENT_NAMES if name == "all" else [name]:
             study = EXPERIMENTS[chosen]
             output.show_experiment(chosen, study, study.run(full, seed, runner), out)
+
+
+def _read_and_say(
+    source: str, column: str | None, exog: tuple[str, ...], reading: dict[str, Any], fitting: dict[str, Any]
+) -> "Reading":
+    """Read a series and say what was read, on standard error so that the results can be piped."""
+    from armaspec.series.reading import ReadOptions, read_one
+
+    data = read_one(source, column, options.listed(exog), ReadOptions(**reading))
+    click.echo(data.describe(fitting["fs"], fitting["unit"]), err=True)
+    return data
+
+
+def _is_saved_fit(source: str) -> bool:
+    """A saved fit is a netCDF file, as a series may be, but it holds a posterior."""
+    import h5py
+
+    if not h5py.is_hdf5(source):
+        return False
+    try:
+        with h5py.File(source) as file:
+            return "posterior" in file
+    except OSError:
+        return False  # reading it as a series reports the damage

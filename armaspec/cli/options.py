@@ -10,7 +10,7 @@ import click
 
 from armaspec.errors import InputError
 
-READING = ("time", "log", "dayfirst", "decimal", "sheet")
+READING = ("time", "log", "dayfirst", "decimal", "sheet", "missing", "skip")
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -23,11 +23,21 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 reading = together(
-    click.option("--time", metavar="COLUMN", help='The time column, "year,month" for two, or "none".'),
+    click.option(
+        "--time", metavar="COLUMN", help='The time column, "year,month" for two, "none" or "across".'
+    ),
     click.option("--log", is_flag=True, help="Take logarithms of the series."),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read dates such as 01/02/1990."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
-    click.option("--sheet", help="The sheet of an Excel file."),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="CODE",
+        callback=lambda _context, _option, codes: codes or None,
+        help='A value that marks a gap, such as -99.99; repeat for several. "none": such values are data.',
+    ),
+    click.option("--skip", type=click.IntRange(0), metavar="LINES", help="Pass over lines at the top."),
     click.option("--fs", type=float, help="Samples per unit of time.  [default: from the dates]"),
     click.option("--unit", help="That unit, such as year.  [default: from the dates; second with --fs]"),
 )

@@ -14,7 +14,7 @@ N = 130
 
 
 def dates(freq, start="2020-01-01", tz=None):
-    return pd.date_range(start, periods=N, freq=freq, tz=tz)
+    return pd.date_range(start, periods=N, freq=freq, tz=tz, unit="us")
 
 
 INDEXES = {

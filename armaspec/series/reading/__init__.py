@@ -1,1 +1,13 @@
-"""Files to tables, and tables to a series."""
+"""Files to tables, and tables to a series.
+
+A file is opened (`sources`) and split into a `Sheet` of cells (`delimited`, `spaced`, `workbooks`), in which a
+`Table` is found (`layout`, `header`, `across`); binary formats give tables directly (`arrays`). The time comes
+from some of its columns (`timecolumns`, `splitdates`, `timevalues`), and the series from another (`selection`,
+`codes`, `assembly`).
+"""
+
+from armaspec.series.reading.assembly import read_all, read_one
+from armaspec.series.reading.description import Reading, describe_many, only_series
+from armaspec.series.reading.options import ReadOptions
+
+__all__ = ["ReadOptions", "Reading", "describe_many", "only_series", "read_all", "read_one"]

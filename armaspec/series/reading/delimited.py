@@ -5,135 +5,134 @@ import io
 import re
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from armaspec.errors import InputError
 from armaspec.series.limits import check_cell_count
-from armaspec.series.reading.cells import kind_of
+from armaspec.series.reading.cells import COMMENT_MARKS, is_data, kind_of
+from armaspec.series.reading.sheet import Sheet
+from armaspec.series.reading.spaced import SPACE, split_at_spaces
+from armaspec.series.time.dates import TEXT
 
-SPACE = " "
-HEAD_LINES, HEAD_CHARACTERS, TAIL_LINES = 400, 2_000_000, 30
+# The separator of a lone column: a character that text does not hold.
+NO_SEPARATOR = "\x1f"
+# The separator is told from so many lines, each cut to so many characters, which bounds the time it takes.
+HEAD_LINES = 1000
+SAMPLED_LINES = 20
+SAMPLED_CHARACTERS = 2000
 
 
-def decode(data: bytes) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    if len(data) <= 3:  # nothing, or a lone byte-order mark
-        raise InputError("The file is empty.")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
+def split_text(text: str, decimal: str | None, skip: int) -> Sheet:
+    """The cells of every line. The first `skip` lines count as empty."""
+    text = text.removeprefix("\ufeff").rstrip("\x1a")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    lines = pd.Series(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values, dtype=TEXT)
+    lines.iloc[:skip] = ""
+    lines = lines.mask(lines == '""', "NA")  # how pandas writes NaN in a lone column
+    head = [line[:SAMPLED_CHARACTERS] for line in lines.iloc[skip : skip + HEAD_LINES] if line.strip()]
+    if not head:
         raise InputError(
-            "The file is not a CSV or text table, Excel workbook, Parquet or .npy file that can be read."
+            "Nothing is left of the file after --skip (skip=)." if skip else "The file is empty."
         )
-    return text
+    separator = _separator(head, decimal)
+    return split_at_spaces(lines) if separator == SPACE else _split_at(lines, separator)
 
 
-def split_cells(text: str, decimal: str | None) -> tuple[pd.DataFrame, str | None]:
-    """One row of text cells for each line, and the separator: None where there is one column."""
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    if '\n""\n' in text:  # how pandas writes NaN in a lone column: a value, not an empty line
-        text = re.sub(r'(?m)^""$', "NA", text)
-    if "#" in text:
-        text = re.sub(r"(?m)^# +", "#", text)  # so that a commented header lines up with its columns
-    head = text[:HEAD_CHARACTERS].split("\n")[:HEAD_LINES]
-    if not any(line.strip() for line in head):
-        raise InputError("The file is empty.")
+def _split_at(lines: pd.Series, separator: str) -> Sheet:
+    widths = pc.count_substring(pa.array(lines), separator).to_numpy() + 1
+    comments = lines.str.startswith(COMMENT_MARKS).to_numpy()
+    width = int(widths[~comments].max(initial=1))
+    check_cell_count(width * len(lines))
+    lines = lines.mask(widths > width, "#")  # a comment too wide to be the header
     try:
-        separator = _separator([line for line in head if line.strip()], decimal)
-        tail = text[-HEAD_CHARACTERS:].rsplit("\n", TAIL_LINES)[1:]
-        width = max(len(_split(line, separator)) for line in head + tail)
-        check_cell_count(width * text.count("\n"))
         cells = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep={None: "\x1f", SPACE: r"\s+"}.get(separator, separator),
+            io.BytesIO("\n".join(lines.to_numpy()).encode()),
+            sep=separator,
             names=range(width),
             header=None,
             index_col=False,
-            dtype="str",
+            dtype=TEXT,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=separator != "\t",
-            low_memory=width < 100,
         )
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise InputError(
-            f"The rows of the file do not line up: {str(error).split('error: ')[-1].strip()}."
-        ) from error
-    return cells, separator
+    except pd.errors.ParserError as error:
+        reason = str(error).split("error: ")[-1].strip()
+        raise InputError(f"The rows of the file do not line up: {reason}.") from error
+    return Sheet(cells, separator=separator)
 
 
-def _split(line: str, separator: str | None) -> list[str]:
+def _split(line: str, separator: str) -> list[str]:
     if separator == SPACE:
         line = line.strip().replace("\t", " ")
-    return next(csv.reader([line], delimiter=separator or "\x1f", skipinitialspace=True), [])
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _separator(lines: list[str], decimal: str | None) -> str | None:
-    """The separator under which the most text reads as numbers and dates."""
+def _separator(lines: list[str], decimal: str | None) -> str:
+    """The separator that the rows have in common, or under which the most text reads as data."""
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "), re.IGNORECASE):
         return declared[1]
-    data = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")] or lines
-    body = data[len(data) // 2 :][:20]
-    separator: str | None
+    rows = [line for line in lines if re.search(r"\d", line) and not line.startswith(COMMENT_MARKS)] or lines
+    sample = rows[len(rows) // 3 :][:SAMPLED_LINES]
     for separator in ";\t|":
-        rows = [_split(line, separator) for line in body]
-        padded = (
-            separator == "\t"
-            and any("\t\t" in line.strip() for line in body)
-            and len(set(map(len, rows))) > 1
+        widths = [len(_split(line, separator)) for line in sample]
+        only_pads = (
+            separator == "\t" and len(set(widths)) > 1 and any("\t\t" in row.strip() for row in sample)
         )
-        if 2 * sum(len(row) > 1 for row in rows) > len(rows) and not padded:
+        if np.median(widths) > 1 and not only_pads:
             return separator
-    body = [line[:2000] for line in body]
-    if _header_has_commas(lines[: lines.index(data[len(data) // 2])], body):
+    if _header_has_commas(lines[: lines.index(sample[0])], sample):
         return ","
-    scores = {separator: _readable_share(body, separator) for separator in (",", SPACE, None)}
-    tied = [separator for separator, score in scores.items() if score >= max(scores.values()) - 0.02]
-    if None in tied:
-        # "1,5" and "1 234" are one number or two: the header, or rows that differ in length, settle it.
-        header = _line_above_data(lines)
-        for separator in tied[:-1]:
-            widths = {
-                len(_split(line, separator))
-                for line in data[len(data) // 4 :]
-                if kind_of(line) in ("number", "time")
-            }
-            named = header is not None and len(_split(header, separator)) in widths - {1}
-            if separator == decimal or (separator == SPACE and 1 in widths):
-                continue
-            if (named and separator == ",") or (widths == {2} and _counts_rows(body, separator)):
-                return separator
-            if len(widths) == 1 and widths != {1} and (named or header is None):
-                return separator
-        if all(kind_of(line) != "text" for line in body[:-3] or body[:1]):
-            return None
-    return tied[0]
+    if 2 * sum(map(is_data, sample)) >= len(sample):
+        return _separator_within_numbers(lines, decimal)
+    return max((",", SPACE, NO_SEPARATOR), key=lambda separator: _readable_share(sample, separator))
 
 
-def _header_has_commas(above: list[str], body: list[str]) -> bool:
-    """Whether a line such as "when,flow", with no spaces, has as many commas as the rows below it."""
+def _header_has_commas(above: list[str], rows: list[str]) -> bool:
+    """Whether a line such as "when,flow", with no spaces, has as many commas as most rows below it."""
     names = next((line.strip() for line in reversed(above) if not re.search(r"\d", line)), "")
-    width = len(_split(names, ","))
-    return width > 1 and " " not in names and all(len(_split(line, ",")) == width for line in body[:3])
+    return (
+        "," in names and " " not in names and np.median([row.count(",") for row in rows]) >= names.count(",")
+    )
 
 
-def _counts_rows(lines: list[str], separator: str | None) -> bool:
+def _separator_within_numbers(lines: list[str], decimal: str | None) -> str:
+    """Lines such as "1,5" and "1 234" are one number or two: the header settles it, or rows all alike."""
+    rows = list(filter(is_data, lines))
+    header = next((line for line in lines[: lines.index(rows[0])][::-1] if kind_of(line) == "text"), None)
+    for separator in [mark for mark in (",", SPACE) if mark != decimal]:
+        widths = {len(_split(row, separator)) for row in rows[len(rows) // 4 :]}
+        named = header is not None and len(_split(header.lstrip("# "), separator)) in widths - {1}
+        alike = len(widths) == 1 and widths != {1}
+        if named and separator == ",":
+            return separator
+        if alike and (named or header is None or _counts_rows(rows[-SAMPLED_LINES:], separator)):
+            return separator
+    return NO_SEPARATOR
+
+
+def _counts_rows(lines: list[str], separator: str) -> bool:
     """Whether the first cells are whole numbers one apart, as years and row numbers are."""
-    firsts = [_split(line, separator)[0] for line in lines[:8]]
+    firsts = [_split(line, separator)[0] for line in lines]
     if len(firsts) < 3 or not all(first.isdecimal() for first in firsts):
         return False
-    return {int(b) - int(a) for a, b in pairwise(firsts)} in ({1}, {-1})
+    steps = [int(later) - int(earlier) for earlier, later in pairwise(firsts)]
+    return 2 * max(steps.count(1), steps.count(-1)) > len(steps)
 
 
-def _line_above_data(lines: list[str]) -> str | None:
-    first = next((number for number, line in enumerate(lines) if kind_of(line) in ("number", "time")), 0)
-    return next((line for line in reversed(lines[:first]) if kind_of(line) == "text"), None)
-
-
-def _readable_share(lines: list[str], separator: str | None) -> float:
-    cells = [(cell, len(re.findall(r"\w", cell))) for line in lines for cell in _split(line, separator)]
-    readable = sum(size for cell, size in cells if kind_of(cell) != "text")
-    share = readable / max(sum(size for _, size in cells), 1)
-    # Spaces also occur inside names and dates, so commas in every line count for more.
-    everywhere = separator == "," and all(len(_split(line, ",")) > 1 for line in lines[:-3] or lines)
-    return 1.0 if everywhere and re.search(r"[^\d\s.,+-],|,[^\d]", lines[0]) and share > 0 else share
+def _readable_share(lines: list[str], separator: str) -> float:
+    """The share of letters and digits that lie in cells of data."""
+    rows = [_split(line, separator) for line in lines]
+    sizes = [(cell, len(re.findall(r"\w", cell))) for row in rows for cell in row]
+    readable = sum(size for cell, size in sizes if kind_of(cell) != "text")
+    # Spaces also occur inside names and dates, so commas that are not between digits count for more.
+    if (
+        separator == ","
+        and readable
+        and 2 * sum(bool(re.search(r"\D,|,\D", line)) for line in lines) > len(lines)
+    ):
+        return 1.0
+    return readable / max(sum(size for _, size in sizes), 1)

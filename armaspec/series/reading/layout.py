@@ -1,214 +1,189 @@
 """Find the table in a sheet of text cells: below titles, above footers, with or without a header."""
 
 import re
-from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import kind_of
-from armaspec.series.reading.table import Table, column_kind, loose
+from armaspec.series.reading.cells import COMMENT_MARKS, is_comment, is_data, kind_of
+from armaspec.series.reading.header import header_rows, named_columns
+from armaspec.series.reading.sheet import Sheet
+from armaspec.series.reading.table import SAMPLED_CELLS, SAMPLED_COLUMNS, Table
 
-LONGEST_PREAMBLE = 400
-# So many columns tell a header from data.
-PROBED_COLUMNS = 30
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|count)\b", re.IGNORECASE)
-_MISTYPED = re.compile(r"\d[.,．]\d|^\W*\d+\W*$")
-_NOTE = re.compile(r"^\D*[^\W\d]{3}|\d (rows|records|observations|lines)|^[-=_*+`~ ]+$")
-_UNITS = re.compile(r"[(\[].*[)\]]|.*[/°%³²].*|y+\W?m+.*|units?:?|[-=+: ]+", re.IGNORECASE)
+# A table of so few rows beside a longer one only describes it, as a station's coordinates do.
+LONGEST_STUB = 3
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|mean|average|count)\b", re.IGNORECASE)
+_WORDY = re.compile(r"[^\W\d]{3}|^\W+$")
 
 
-def find_table(
-    cells: pd.DataFrame, wanted: Collection[str], line_word: str, separator: str | None, decimal: str | None
-) -> Table:
-    """`wanted` holds the column names that the user gave, which help to find the header."""
-    columns = [column for _, column in cells.items()]
-    filled = np.flatnonzero(np.logical_or.reduce([np.asarray(column.array != "") for column in columns]))
-    if not len(filled):
-        raise InputError("The file is empty.")
-    probe = filled[np.linspace(0.4 * len(filled), 0.9 * len(filled), 25).astype(int)]
-    probed = cells.iloc[np.unique(probe), :PROBED_COLUMNS].to_numpy()
-    keys = [number for number, sample in enumerate(probed.T) if _holds_data(sample)]
-    top = cells.iloc[:LONGEST_PREAMBLE, :PROBED_COLUMNS].to_numpy()
-    header, start = _header_and_start(top, keys, {loose(name) for name in wanted})
-    stop = _stop(cells, filled, start, keys[0])
-    titles = (
-        [""] * len(columns)
-        if header is None
-        else [" ".join(c.split("\n")).strip() for c in cells.iloc[header]]
-    )
+class Block(NamedTuple):
+    """One table: what describes it starts in row `top`, and its data are in `rows`."""
 
-    rows = slice(start, stop)
-    noise = _is_noise(columns[0].iloc[rows], columns[keys[0]].iloc[rows], titles[keys[0]])
-    lines = np.arange(start, stop)[~noise] + 1
-    body = cells.iloc[rows][~noise] if noise.any() else cells.iloc[rows]
-    columns = [column for _, column in body.reset_index(drop=True).items()]
-    kinds = [column_kind(column) for column in columns]
-    if header is not None:
-        titles = _aligned_titles(titles, columns, kinds, separator, lines, line_word)
-    elif separator == " ":
-        _refuse_ragged(columns, kinds, lines, line_word)
-    kept = [n for n, kind in enumerate(kinds) if kind != "missing" or titles[n] or n in keys]
+    top: int
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class RowTests:
+    """Tells rows of data from the rest by the `keys`, the columns in which most rows hold numbers or times."""
+
+    sheet: Sheet
+    keys: list[int]
+
+    @classmethod
+    def from_rows(cls, sheet: Sheet, rows: np.ndarray) -> "RowTests":
+        """Find the keys from a sample of `rows`."""
+        sampled = [row for row in rows[:: max(len(rows) // SAMPLED_CELLS, 1)] if row not in sheet.misfits]
+        sample = sheet.cells.iloc[sampled or rows[:SAMPLED_CELLS], :SAMPLED_COLUMNS].to_numpy()
+        data = np.vectorize(is_data, otypes=[bool])(sample)
+        counts = data.sum(axis=0)
+        if not counts.any():
+            raise InputError("The file has no numeric data: no column holds mostly numbers.")
+        # Stated gaps count too, in a column that has some data.
+        texts = np.vectorize(kind_of, otypes=[object])(sample)[data.any(axis=1)] == "text"
+        filled = ((sample != "")[data.any(axis=1)] & ~texts).sum(axis=0)
+        return cls(sheet, np.flatnonzero((counts > 0) & (2 * filled >= filled[counts > 0].max())).tolist())
+
+    def cells(self, row: int) -> list[str]:
+        """The row's cells in the keys."""
+        return [self.sheet.cells[key].iat[row].strip() for key in self.keys]
+
+    def is_full(self, row: int) -> bool:
+        """Whether the row is plainly data: it starts with a number or a time, and has another if it can."""
+        cells = self.cells(row)
+        has_text = any(kind_of(cell) == "text" for cell in cells)
+        return is_data(cells[0]) and sum(map(is_data, cells)) >= min(len(cells), 2) and not has_text
+
+    def is_row(self, row: int) -> bool:
+        """Whether the row is data, perhaps with gaps or with a bad value."""
+        cells = self.cells(row)
+        kinds = list(map(kind_of, cells))
+        if row in self.sheet.misfits:
+            return is_data(cells[0]) and "text" not in kinds
+        is_rule = len(cells) > 1 and not "".join(cells).strip("-")
+        return is_data(cells[0]) or ("text" not in kinds and any(cells) and not is_rule)
+
+    def is_footer(self, row: int) -> bool:
+        """Whether a row at the end is a note or a total, rather than data or mistyped data."""
+        labels = self.sheet.cells[0]
+        if _TOTAL.match(labels.iat[row]) and (labels == labels.iat[row]).sum() == 1:
+            return True
+        first, *others = self.cells(row)
+        mistyped = re.search(r"\d", first) and (any(map(is_data, others)) or not _WORDY.search(first))
+        return not self.is_row(row) and (row in self.sheet.misfits or not mistyped)
+
+
+def find_table(sheet: Sheet, decimal: str | None, take_first: bool) -> Table:
+    """The table of the sheet. Of several, the first is read if it is the longest, or if `take_first`."""
+    filled = np.logical_or.reduce([np.asarray(column != "") for _, column in sheet.cells.items()])
+    comments = sheet.cells[0].str.lstrip().str.startswith(COMMENT_MARKS).to_numpy(copy=True)
+    comments[comments] = [is_comment(cell.lstrip()) for cell in sheet.cells[0][comments]]
+    rows = np.flatnonzero(filled & ~comments)
+    if not len(rows):
+        raise InputError("The file has no numeric data: it is empty, but for any comments.")
+    block, *later = _tables_in_order(RowTests.from_rows(sheet, rows), rows, take_first)
+    tests = RowTests.from_rows(sheet, block.rows)
+    start = _first_row(tests, block.rows)
+    header, start = header_rows(sheet, tests.keys, block.top, start)
+    stop = next(row for row in block.rows[::-1] if row <= start or not tests.is_footer(row)) + 1
+
+    # Empty rows stay, since without a time column they are gaps.
+    in_table = ~filled
+    in_table[block.rows] = True
+    body = start + np.flatnonzero(in_table[start:stop])
+    _refuse_misfits(sheet, body)
+    filled[header] = filled[body] = False
     return Table(
-        names=[titles[n] or f"column {rank + 1}" for rank, n in enumerate(kept)],
-        columns=[columns[n] for n in kept],
-        kinds=[kinds[n] for n in kept],
-        lines=lines,
-        line_word=line_word,
-        has_header=header is not None,
-        separator=separator,
+        named_columns(sheet, header, body),
+        lines=body + 1,
+        line_word=sheet.line_word,
+        separator=sheet.separator,
         decimal=decimal,
+        left_out=np.flatnonzero(filled) + 1,
+        remark=f"A second table was not read: --skip {later[0].top} reads it." if later else "",
     )
 
 
-def _holds_data(sample: np.ndarray) -> bool:
-    kinds = [kind_of(cell) for cell in sample]
-    data = kinds.count("number") + kinds.count("time")
-    return data > 0 and data >= kinds.count("text")
-
-
-def _header_and_start(top: np.ndarray, keys: list[int], wanted: set[str]) -> tuple[int | None, int]:
-    """`keys` are the columns that hold numbers or times further down."""
-
-    def is_data(row: np.ndarray, least: int) -> bool:
-        kinds = [kind_of(row[key]) for key in keys]
-        present = sum(kind in ("number", "time") for kind in kinds)
-        return present >= least and kinds[0] != "text" and not _is_comment(row[0])
-
-    start = next((n for least in (2, 1) for n, row in enumerate(top) if keys and is_data(row, least)), None)
-    if start is None and len(keys) == 1:  # a lone column that opens with a long gap
-        start = next(
-            (n for n, row in enumerate(top) if row[keys[0]] and kind_of(row[keys[0]]) == "missing"), None
+def _tables_in_order(tests: RowTests, rows: np.ndarray, take_first: bool) -> list[Block]:
+    """The table to read, and those below it."""
+    blocks = _blocks(tests, rows)
+    if len(blocks) == 1:
+        return blocks
+    has_digit = tests.sheet.cells[tests.keys[0]].str.contains(r"\d").to_numpy()
+    sizes = [int(has_digit[block.rows].sum()) for block in blocks]
+    first = next((rank for rank, size in enumerate(sizes) if size > LONGEST_STUB), 0)
+    longest = int(np.argmax(sizes))
+    if sizes[longest] > sizes[first] + LONGEST_STUB and not take_first:
+        raise InputError(
+            f"A second table, longer than the first, follows {tests.sheet.line_word} {blocks[longest].top}. Pass "
+            f"--skip {blocks[longest].top} (skip=) to read it, or --skip {blocks[first].top} for the first."
         )
-    if start is None:
-        raise InputError("The file has no numeric data: no column holds mostly numbers.")
-    # Rows above whose values are missing or mistyped are data too.
-    for number in range(start - 1, -1, -1):
-        row = top[number]
-        gap = all(kind_of(row[key]) == "missing" for key in keys) and any(row[key].strip("-") for key in keys)
-        if is_data(row, 1) or gap:
-            start = number
-        elif any(cell.strip() for cell in row) and not (
-            _is_comment(row[0]) and _filled(row, keys) < len(keys)
-        ):
+    return blocks[first:]
+
+
+def _blocks(tests: RowTests, rows: np.ndarray) -> list[Block]:
+    """Split the rows at each new header. Where files were joined, the same header only interrupts one table."""
+    times = tests.sheet.cells[tests.keys[0]]
+    start = _first_row(tests, rows)
+    rows_above = [tests.cells(row) for row in rows[rows < start][-LONGEST_STUB:]]
+    suspects = (rows > start) & ~times.str.contains(r"\d").to_numpy()[rows]
+    suspects &= tests.sheet.cells[tests.keys[:2][-1]].str.contains("[A-Za-z]").to_numpy()[rows]
+    tops = [0]
+    kept = np.ones(len(rows), bool)
+    for rank in np.flatnonzero(suspects).tolist():
+        if tests.is_row(rows[rank]):
+            continue
+        repeated = tests.cells(rows[rank]) in rows_above
+        if len(tests.keys) == 1:  # in a lone column any other word is a bad value
+            kept[rank] = not repeated
+            continue
+        before = next(earlier for earlier in range(rank, -1, -1) if tests.is_row(rows[earlier]))
+        after = next((later for later in range(rank, len(rows)) if tests.is_row(rows[later])), None)
+        if after is None:
             break
+        set_apart = rows[rank] - rows[before] > 1
+        goes_back = _goes_back(times.iat[start], times.iat[rows[before]], times.iat[rows[after]])
+        if repeated and not (set_apart and goes_back):
+            kept[before + 1 : after] = False
+        elif set_apart and kept[rank] and _names_row(tests.sheet, rows[rank], rows[after]):
+            tops.append(int(rows[before]) + 1)
+    tops = sorted(set(tops))
+    return list(map(Block, tops, np.split(rows[kept], np.searchsorted(rows[kept], tops[1:]))))
+
+
+def _goes_back(first: str, last: str, following: str) -> bool:
+    """Whether the time `following` starts again, after times that ran from `first` to `last`."""
+    try:
+        return (float(following) - float(last)) * (float(last) - float(first)) < 0
+    except ValueError:
+        return following == first != last
+
+
+def _names_row(sheet: Sheet, header: int, row: int) -> bool:
+    """Whether `header` has a name for each cell of `row`, or for all but one."""
+    names, cells = (sheet.cells.iloc[[header, row]] != "").sum(axis=1)
+    return bool(0 <= cells - names <= 1)
+
+
+def _first_row(tests: RowTests, rows: np.ndarray) -> int:
+    first = next((rank for rank, row in enumerate(rows) if tests.is_full(row)), None)
+    if first is None:
+        first = next((rank for rank, row in enumerate(rows) if tests.is_row(row)), 0)
+    while first and tests.is_row(rows[first - 1]):
+        is_title = rows[first] - rows[first - 1] > 1 and "text" in map(kind_of, tests.cells(rows[first - 1]))
+        if is_title:
+            break
+        first -= 1
     # pandas writes ",0" above an unnamed Series.
-    if len(keys) > 1 and start == 0 and not top[0][keys[0]].strip() and len(top) > 1:
-        return 0, 1
-    if (
-        len(keys) > 1
-        and not top[start][keys[0]].strip()
-        and any(kind_of(top[start][k]) == "text" for k in keys)
-    ):
-        return start, start + 1
-    above = [
-        n
-        for n in range(start)
-        if _filled(top[n], keys) >= max(len(keys) - 1, 1) and _names_values(top[n], keys)
-    ]
-    named = [n for n in above if wanted & {loose(cell.lstrip("#")) for cell in top[n]}]
-    header = named[-1] if named else above[-1] if above else None
-    while (
-        not named
-        and header is not None
-        and header - 1 in above
-        and _is_units(top[header], top[header - 1], keys)
-    ):
-        header -= 1
-    if (
-        len(keys) == 1
-        and header is not None
-        and header - 1 in above
-        and _MISTYPED.search(top[header][keys[0]])
-    ):
-        return header - 1, header  # a bad first value, to be reported as one
-    return header, start
+    is_header = rows[first] == 0 and len(rows) > 1 and not tests.cells(0)[0]
+    return int(rows[first + is_header])
 
 
-def _filled(row: np.ndarray, keys: list[int]) -> int:
-    return sum(bool(row[key].strip()) for key in keys)
-
-
-def _names_values(row: np.ndarray, keys: list[int]) -> bool:
-    """A title fills only the first cell, and a rule holds only dashes."""
-    return any(row[key].strip("-=+:| ") for key in keys[1:] or keys)
-
-
-def _is_units(row: np.ndarray, previous: np.ndarray, keys: list[int]) -> bool:
-    if _filled(previous, keys) > _filled(row, keys):
-        return True
-    return len(keys) > 1 and all(_UNITS.fullmatch(row[key].strip()) for key in keys[1:])
-
-
-def _is_comment(cell: str) -> bool:
-    return cell.startswith(("#", "//")) and kind_of(cell) != "missing"
-
-
-def _stop(cells: pd.DataFrame, filled: np.ndarray, start: int, key: int) -> int:
-    """One past the last row of data: notes and totals below it are left out."""
-    last = filled[filled >= start][-LONGEST_PREAMBLE:]
-    for number, row in zip(last[::-1], cells.iloc[last[::-1], :PROBED_COLUMNS].to_numpy(), strict=True):
-        first = next((cell.strip() for cell in row if cell.strip()), "")
-        total = _SUMMARY.match(first) and not _labels(cells, row)
-        if first and not (total or _is_comment(row[0]) or _is_note(row, key)):
-            return int(number) + 1
-    raise InputError("The file has no numeric data below its header.")
-
-
-def _is_note(row: np.ndarray, key: int) -> bool:
-    if not any(cell.strip() for cell in row[key:]):
-        return True
-    mistyped_time = re.search(r"\d", row[key]) and any(kind_of(cell) == "number" for cell in row[key + 1 :])
-    return kind_of(row[key]) == "text" and bool(_NOTE.search(row[key])) and not mistyped_time
-
-
-def _labels(cells: pd.DataFrame, row: np.ndarray) -> bool:
-    """Whether the row's first cell recurs, as the name of a series does and a total does not."""
-    return bool(row[0]) and (cells[cells.columns[0]] == row[0]).sum() > 1
-
-
-def _is_noise(first: pd.Series, key: pd.Series, title: str) -> np.ndarray:
-    """Comments, and the header again where files were joined."""
-    noise = first.str.startswith(("#", "//")).to_numpy(copy=True)
-    noise[noise] = [_is_comment(cell) for cell in first[noise]]
-    return noise | (key == title).to_numpy() if kind_of(title) == "text" else noise
-
-
-def _aligned_titles(
-    titles: list[str],
-    columns: list[pd.Series],
-    kinds: list[str],
-    separator: str | None,
-    lines: np.ndarray,
-    word: str,
-) -> list[str]:
-    if separator is not None and titles[0].startswith("#"):
-        titles[0] = titles[0][1:].strip()
-    named = max((number + 1 for number, title in enumerate(titles) if title), default=0)
-    used = max((number + 1 for number, kind in enumerate(kinds) if kind != "missing"), default=0)
-    if separator == " ":
-        _refuse_ragged(columns, kinds, lines, word)
-        if used == named + 1:  # R's row names, or a date and a time under one name
-            return ["", *titles[:-1]]
-        return titles if used == named else [""] * len(titles)
-    if separator == "," and used > named and kinds[named] == "number":
-        row = int(np.argmax(columns[named] != ""))
+def _refuse_misfits(sheet: Sheet, body: np.ndarray) -> None:
+    if len(misfits := np.intersect1d(list(sheet.misfits), body)):
         raise InputError(
-            f"There are more cells in {word} {lines[row]} than names in the header. If commas also mark "
-            "decimals or thousands, put the numbers in quotes or save the file with semicolons."
-        )
-    return titles
-
-
-def _refuse_ragged(columns: list[pd.Series], kinds: list[str], lines: np.ndarray, word: str) -> None:
-    """Between spaces an empty cell leaves no trace, so a short row may have slipped a column."""
-    if kinds.count("number") + kinds.count("time") <= 2:
-        return
-    last = max(number for number, kind in enumerate(kinds) if kind in ("number", "time"))
-    short = ((columns[last] == "") & (columns[1] != "")).to_numpy()
-    if short.any() and not (kinds[:2] == ["time", "time"] and last == 2):
-        raise InputError(
-            f"The rows differ in length: {word} {lines[int(np.argmax(short))]} is short, and spaces "
-            "do not show which value is missing. Write NA in its place."
+            f"The rows differ in length: line {int(misfits[0]) + 1} is short or long, and spaces do not show "
+            "which value is in which column. Write NA for a missing value, and # before a note."
         )

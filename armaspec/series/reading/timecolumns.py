@@ -1,162 +1,204 @@
-"""Decide which columns of a table give the time."""
+"""Decide which columns of a table give the time, and read them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import kind_of, without_missing
-from armaspec.series.reading.table import Table, listing, loose
+from armaspec.series.reading.options import TIME, ReadOptions, listed
+from armaspec.series.reading.splitdates import COMPARED_ROWS, SplitTime, is_year_name, years_in
+from armaspec.series.reading.table import SAMPLED_CELLS, Column, Table, find_column, listing, loose
+from armaspec.series.reading.timevalues import column_times
 from armaspec.series.time.dates import is_clock
-from armaspec.series.time.spellings import month_number
+from armaspec.series.time.units import COUNTER_NAME, unit_in_name
 
-OPTION = "--time (time=)"
-PARTS = {
-    "year": "year yr yyyy jahr année annee año ano anno jaar",
-    "quarter": "quarter qtr q quartal trimestre",
-    "month": "month mon mo mm monat mois mes mese maand",
-    "day": "day dy dd tag jour día dia giorno dag",
-    "hour": "hour hr hh stunde heure",
-    "minute": "minute min",
-}
-_PART_NAMED = {name: part for part, names in PARTS.items() for name in names.split()}
-TIME_NAME = re.compile(
+_TIME_NAME = re.compile(
     r"(decimal |unix |epoch |elapsed )?(time|date|date ?time|time ?stamp"
-    r"|year|month|quarter|week|day|datum|zeit|jahr|fecha|epoch|seconds)"
-    r"( ?[(\[].*[)\]]| (s|sec|ms|min|h|utc))?"
+    r"|year|month|quarter|week|day|datum|zeit|jahr|fecha|epoch|seconds)( ?[(\[].*[)\]]| utc)?"
 )
-_COUNTER_NAME = re.compile(r"column 1|unnamed: 0|index|id|no\.?|nr\.?|n|#|t|row|rownames|obs|sample|period")
+# These name a time only together with a unit, as in "time_s" and "Age (ka)".
+_TIME_WORD = re.compile(r"(time|t|age|date|timestamp|zeit|elapsed)\b")
+# An unnamed year is sought among so many columns, as in "station, day, month, year".
+LEADING_COLUMNS = 4
+# A column is meant as the time if this share of its steps is within the tolerance of the usual step. The test
+# is loose, so that faulty times are refused rather than ignored.
+SHARE_OF_STEPS_ALIKE = 0.6
+STEP_TOLERANCE = 0.35
+# So many values do not rise at every step by chance.
+FEWEST_RISING = 10
 
 
-def time_columns(table: Table, time: str | int | Sequence[str] | None, taken: Collection[int]) -> list[int]:
-    """The columns that give the time: none, one, or parts such as year and month."""
-    if time is not None:
-        if isinstance(time, str) and time not in table.names:
-            if time.casefold() == "none":
-                return []
-            time = time.split(",")
-        return [table.find(name, OPTION) for name in ([time] if isinstance(time, str | int) else time)]
-    free = [number for number in range(len(table.names)) if number not in taken]
-    if len(table.names) == 1 or not free:
-        return []
-    return _dated(table, free) or _in_parts(table, free) or _numbered(table, free, stacked=bool(taken))
+class Clock(NamedTuple):
+    """The time of each row, and the columns that gave it. Without `times` the rows are evenly spaced."""
+
+    columns: list[Column]
+    times: pd.Index | None
 
 
-def is_bookkeeping(table: Table, number: int) -> bool:
+def find_clock(
+    table: Table,
+    options: ReadOptions,
+    values: list[Column],
+    excluded: Sequence[Column] = (),
+    labels: Column | None = None,
+) -> Clock:
+    """The times of a table, from columns other than `values` and `excluded`. `labels` name stacked series."""
+    names = listed(options.time)
+    if names and not options.time_is("across"):
+        if isinstance(options.time, str) and options.time not in [column.name for column in table.columns]:
+            if options.time_is("none"):
+                return Clock([], None)
+            names = options.time.split(",")
+        return _chosen(table, [find_column([table], name, TIME) for name in names], options.dayfirst)
+    if table.times is not None:
+        return Clock([], table.times)
+    numbers_taken = {column.number for column in [*values, *excluded]}
+    free = [column for column in table.columns if column.number not in numbers_taken]
+    numeric = [column for column in free if column.kind == "number"]
+    if not values and len(numeric) == 1 and not any(c.title and c.kind == "missing" for c in free):
+        free.remove(numeric[0])  # the only numbers are the series
+    return _dated(table, free, labels, options.dayfirst) or _numbered(table, free, labels, options.dayfirst)
+
+
+def is_bookkeeping(table: Table, column: Column) -> bool:
     """Whether a column only restates the time or counts the rows."""
-    name = loose(table.names[number])
-    if TIME_NAME.fullmatch(name):
-        return True
-    return bool(_COUNTER_NAME.fullmatch(name)) and _is_evenly_spaced(table, number, stacked=False)
+    return _is_time_name(column) or (_is_counter_name(column) and _is_steady(table, column, stacked=False))
 
 
-def first_cell(table: Table, number: int) -> str:
-    cells = table.columns[number].iloc[:200].astype("str").dropna()
-    return next((cell for cell in cells if kind_of(cell) != "missing"), "")
+def _chosen(table: Table, columns: list[Column], dayfirst: bool | None) -> Clock:
+    if len(columns) == 1:
+        return Clock(columns, column_times(table, columns[0], dayfirst))
+    split = _split_time(table, columns, dayfirst)
+    if split is None:
+        raise InputError(f"None of {listing(c.name for c in columns)} holds years or dates. Check {TIME}.")
+    return Clock(columns, split.times(split.fields_of_all(columns)))
 
 
-def _dated(table: Table, free: list[int]) -> list[int]:
-    times = [number for number in free if table.kinds[number] == "time"]
-    clocks = [number for number in times if is_clock(first_cell(table, number))]
-    dates = [number for number in times if number not in clocks]
+def _dated(table: Table, free: list[Column], labels: Column | None, dayfirst: bool | None) -> Clock | None:
+    """The time from a column of dates or of years, with the columns that refine it."""
+    split = _split_time(table, free, dayfirst)
+    if split is None:
+        return None
+    fields = split.best_fields(free, labels)
+    if fields:
+        return Clock([split.anchor, *(field.column for field in fields)], split.times(fields))
+    if isinstance(split.base, pd.DatetimeIndex):
+        return Clock([split.anchor], split.base)
+    # Named years that repeat are refused later, as duplicates.
+    surely_years = split.anchor is free[0] or np.nanmax(split.base) > np.nanmin(split.base)
+    if fields is None and labels is None and surely_years and not is_year_name(split.anchor):
+        raise InputError(
+            f"The years in column {split.anchor.number} repeat, but the columns beside them do not give regular dates. "
+            f"Name the columns of the date with {TIME}, as in --time 1,2,3, or pass --time none."
+        )
+    return None
+
+
+def _split_time(table: Table, columns: list[Column], dayfirst: bool | None) -> SplitTime | None:
+    if (dates := _date_column(columns)) is not None:
+        times = column_times(table, dates, dayfirst)
+        if isinstance(times, pd.DatetimeIndex):
+            return SplitTime(table, dates, times)
+    for column in [*filter(is_year_name, columns), *columns[:LEADING_COLUMNS]]:
+        if column.kind == "number" and (years := years_in(column)) is not None:
+            return SplitTime(table, column, years)
+    return None
+
+
+def _date_column(columns: list[Column]) -> Column | None:
+    dates = [column for column in columns if column.kind == "time" and not is_clock(column.first_cell)]
     if len(dates) > 1:
-        dates = [number for number in dates if table.columns[number].nunique() > 1] or dates[:1]
+        dates = [column for column in dates if column.cells.nunique() > 1] or dates[:1]
     if len(dates) > 1:
-        named = [number for number in dates if TIME_NAME.fullmatch(loose(table.names[number]))]
+        named = list(filter(_is_time_name, dates))
         if len(named) != 1:
-            names = listing([table.names[number] for number in dates])
-            raise InputError(f"Several columns could be the time: {names}. Choose one with {OPTION}.")
-        dates = named
-    if not dates:
-        packed = [n for n in free if clocks and re.fullmatch(r"\d{8}", first_cell(table, n))]
-        return (packed[:1] or _in_parts(table, free) if clocks else []) + clocks[:1]
-    hours = [number for number in free if part_named(table, number) == "hour"]
+            names = listing(column.name for column in dates)
+            raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
+        return named[0]
+    packed = (
+        c
+        for c in columns
+        if re.fullmatch(r"(19|20)\d{6}", c.first_cell) and (_is_time_name(c) or c is columns[0])
+    )
+    return dates[0] if dates else next(packed, None)
+
+
+def _numbered(table: Table, free: list[Column], labels: Column | None, dayfirst: bool | None) -> Clock:
+    """The time from one column that is not dates: clock times, a name that says so, or steady steps."""
+    named = [column for column in free if column.kind == "time"] or list(filter(_is_time_name, free))
+    if not named and free and free[0].kind == "text" and _mentions_years(free[0]):
+        named = free[:1]  # dates in an unknown spelling: better refused than ignored
+    numeric = [column for column in free if column.kind == "number" and _is_full(column)]
+    steady = (
+        column
+        for column in numeric[:1] + list(filter(_is_counter_name, numeric[1:]))
+        if _is_steady(table, column, stacked=labels is not None)
+    )
+    column = (
+        max(named, key=lambda column: column.cells.nunique())
+        if len(named) > 1
+        else next(iter(named or steady), None)
+    )
+    if column is None:
+        return Clock([], None)
+    times = column_times(table, column, dayfirst)
+    return Clock([column], times if named or labels is not None else _unwrapped(table, times))
+
+
+def _is_time_name(column: Column) -> bool:
+    name = loose(column.title)
+    with_unit = _TIME_WORD.match(name) and unit_in_name(name)
+    return bool(_TIME_NAME.fullmatch(name) or with_unit or is_year_name(column))
+
+
+def _is_counter_name(column: Column) -> bool:
+    name = loose(column.name)
     return (
-        dates + (clocks or hours)[:1]
-        if (clocks or hours) and not table.columns[dates[0]].is_unique
-        else dates
+        name in ("column 1", "t", "period")
+        or name.endswith((".t", ".time"))
+        or COUNTER_NAME.fullmatch(name) is not None
     )
 
 
-def part_named(table: Table, number: int) -> str | None:
-    return _PART_NAMED.get(loose(table.names[number]))
+def _is_full(column: Column) -> bool:
+    """False for the few settings that an instrument lists beside its samples."""
+    return not column.is_text or bool((column.cells.iloc[:COMPARED_ROWS] != "").mean() > 1 / 3)
 
 
-def _in_parts(table: Table, free: list[int]) -> list[int]:
-    named = {part_named(table, number): number for number in reversed(free)}
-    if "year" in named and ("month" in named or "quarter" in named):
-        chain = ["year", "month", "day", "hour", "minute"] if "month" in named else ["year", "quarter"]
-        count = next((rank for rank, part in enumerate(chain) if part not in named), len(chain))
-        return [named[part] for part in chain[:count]]
-    if len(table.names) < 3 or len(free) < 2:
-        return []
-    # Without telling names: years that repeat, beside months or quarters that cycle.
-    for year, within in (free[:2], free[1::-1]):
-        if loose(table.names[within]) in ("week", "day"):
-            continue
-        years = table.columns[year].iloc[:200].astype("str").str.strip()
-        if (
-            years.str.fullmatch(r"((1[5-9]|2[01])\d\d(\.0)?)?").all()
-            and years[years != ""].duplicated().any()
-        ):
-            cycle = part_numbers(table, within, strict=False)
-            cycle = cycle[~np.isnan(cycle)]
-            if len(set(cycle)) > 2 and np.isin(cycle, range(1, 13)).all():
-                daily = len(free) > 3 and np.mean(np.diff(cycle) == 0) > 0.8
-                return [year, within, free[2]] if daily else [year, within]
-    return []
+def _mentions_years(column: Column) -> bool:
+    return bool(column.cells.iloc[:SAMPLED_CELLS].str.contains(r"\b(?:1[5-9]|20)\d\d\b").mean() > 0.8)
 
 
-def _numbered(table: Table, free: list[int], stacked: bool) -> list[int]:
-    named = [n for n in free if TIME_NAME.fullmatch(loose(table.names[n])) or part_named(table, n) == "year"]
-    numeric = [number for number in free if table.kinds[number] == "number"]
-    if not named and table.kinds[free[0]] == "text" and _mentions_years(table.columns[free[0]]):
-        return free[:1]  # dates in an unknown spelling: better refused than ignored
-    if len(numeric) == 1 and not stacked and "missing" not in table.kinds:
-        # The only numbers are the series, and a time column beside them has to be readable.
-        return [number for number in named if number != numeric[0]][:1]
-    if named and (len(numeric) > 1 or stacked or named[0] == free[0]):
-        distinct = [table.columns[number].nunique() for number in named]
-        return [named[int(np.argmax(distinct))]]
-    counters = [number for number in numeric[1:] if _COUNTER_NAME.fullmatch(loose(table.names[number]))]
-    for number in numeric[:1] + counters:
-        if _is_evenly_spaced(table, number, stacked and number == numeric[0]):
-            return [number]
-    return []
-
-
-def _mentions_years(cells: pd.Series) -> bool:
-    return bool(cells.iloc[:50].str.contains(r"\b(?:1[5-9]|20)\d\d\b").mean() > 0.8)
-
-
-def _is_evenly_spaced(table: Table, number: int, stacked: bool) -> bool:
-    """Whether most steps are alike. Stacked series repeat one run of times."""
+def _is_steady(table: Table, column: Column, stacked: bool) -> bool:
+    """Whether most steps are alike or, in a column that has no name, all go one way."""
     try:
-        values = table.numbers(number)
+        values = table.numbers(column, slice(COMPARED_ROWS))
     except InputError:
         return False
-    steps = np.diff(values[np.isfinite(values)][:5000])
-    if not len(steps):
-        return False
-    if stacked and (steps >= 0).all() and steps.any():
+    steps = np.diff(values[np.isfinite(values)])
+    if stacked and (steps >= 0).all():  # series that take turns repeat each time
         steps = steps[steps > 0]
-    usual = np.quantile(steps, 0.5, method="lower")
-    alike = np.mean(np.abs(steps - usual) <= 0.35 * abs(usual))
-    one_way = np.mean(steps * np.sign(usual) > 0)
-    return bool(usual != 0 and alike >= 0.6 and one_way >= (0.6 if stacked else 0.9))
+    usual = np.quantile(steps, 0.5, method="lower") if len(steps) else 0
+    if usual == 0:
+        return False
+    if not column.title and len(steps) >= FEWEST_RISING and (steps / usual > 0).all():
+        return True
+    return bool(np.mean(np.abs(steps / usual - 1) <= STEP_TOLERANCE) >= SHARE_OF_STEPS_ALIKE)
 
 
-def part_numbers(table: Table, number: int, strict: bool = True) -> np.ndarray:
-    """Whole numbers from cells such as "3", "Mar", "M03" or "Q1"."""
-    codes, spellings = pd.factorize(without_missing(table.columns[number].astype("str")))
-    matches = [re.fullmatch(r"(?i)(?:qtr|[qm])? ?(\d+)(?:[.,]0*)?", text) for text in spellings]
-    values = [
-        int(m[1]) if m else month_number(text) or -1 for m, text in zip(matches, spellings, strict=True)
-    ]
-    parts = np.array([*values, np.nan], dtype=float)[codes]
-    if strict and (parts < 0).any():
-        row = int(np.argmax(parts < 0))
-        raise InputError(f"Cannot read {spellings[codes[row]]!r} in {table.where(row)} as part of a date.")
-    return parts
+def _unwrapped(table: Table, counts: pd.Index) -> pd.Index:
+    """Carry on a counter that starts again at 0 or 1, so that a dropped sample is a gap."""
+    if counts.dtype.kind != "i" or counts.min() not in (0, 1):
+        return counts
+    period = counts.max() - counts.min() + 1
+    restarts = np.diff(counts, prepend=counts[0]) < -period / 2
+    if not restarts.any():
+        return counts
+    # A column that changes just where the counter restarts names stacked series, which must not be joined.
+    changes = ((column.cells != column.cells.shift()).to_numpy()[1:] for column in table.columns)
+    if any(np.array_equal(changed, restarts[1:]) for changed in changes):
+        return counts
+    return counts + period * np.cumsum(restarts)

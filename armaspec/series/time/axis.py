@@ -10,7 +10,7 @@ import pandas as pd
 from armaspec.errors import InputError
 from armaspec.series.limits import check_length
 from armaspec.series.time.grids import GRIDS, Decimals, Grid, Integers, Ticks
-from armaspec.series.time.units import chosen_rate, rate_of_numbers
+from armaspec.series.time.units import Rate, chosen_rate, plural, rate_of_numbers
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,14 @@ class TimeAxis:
         unit: str | None = None,
     ) -> "TimeAxis":
         """The axis at the grid's own rate, unless `fs` or `unit` overrule it."""
-        if isinstance(grid, Integers):
+        if isinstance(grid, Integers) and grid.as_range and name is None:
+            natural = Rate(1.0, "sample")  # row numbers, also where a slice starts at 1500
+        elif isinstance(grid, Integers):
             last = grid.start + (length - 1) * grid.step
-            counted = grid.step == 1 or (grid.as_range and name is None)
-            natural = rate_of_numbers(grid.start, last, 1 / grid.step, name, counted)
+            natural = rate_of_numbers(grid.start, last, 1 / grid.step, name)
         elif isinstance(grid, Decimals):
-            first, end = grid.origin / grid.per_unit, (grid.origin + length - 1) / grid.per_unit
-            natural = rate_of_numbers(first, end, grid.per_unit, name, counted=grid.per_unit == 1)
+            first = grid.origin / grid.per_unit
+            natural = rate_of_numbers(first, first + (length - 1) / grid.per_unit, grid.per_unit, name)
         else:
             natural = grid.rate()
         rate = chosen_rate(natural, not isinstance(grid, Integers | Decimals), fs, unit)
@@ -52,12 +53,13 @@ class TimeAxis:
 
     @property
     def frequency_label(self) -> str:
+        """The unit of a frequency."""
         return "Hz" if self.unit == "second" else f"cycles per {self.unit}"
 
     @property
     def period_label(self) -> str:
-        # Symbols such as "m" or "µs" take no plural.
-        return self.unit if len(self.unit) <= 2 or self.unit.endswith("s") else f"{self.unit}s"
+        """The unit of a period, in the plural."""
+        return plural(self.unit)
 
     def future(self, steps: int) -> pd.Index:
         """The next `steps` times."""
@@ -82,11 +84,13 @@ class TimeAxis:
         return index
 
     def to_json(self) -> str:
+        """The form in which a saved fit stores the axis."""
         kind = next(kind for kind, grid_type in GRIDS.items() if isinstance(self.grid, grid_type))
         return json.dumps({"kind": kind, **asdict(self)})
 
     @classmethod
     def from_json(cls, text: str) -> "TimeAxis":
+        """The inverse of `to_json`."""
         try:
             fields = json.loads(text)
             grid: dict[str, Any] = {
@@ -100,6 +104,7 @@ class TimeAxis:
 
 
 def check_steps(steps: int) -> None:
+    """Refuse a number of forecast steps that is not a positive whole number within the limit."""
     if isinstance(steps, bool) or not hasattr(steps, "__index__") or steps < 1:
         raise InputError(f"steps must be a whole number of at least 1, not {steps!r}.")
     check_length(steps, "The forecast")

@@ -169,8 +169,8 @@ def _named_calendar(wall: pd.DatetimeIndex, zone: str | None) -> Found:
     """Business month ends, half months and the like."""
     if not 3 <= len(wall) <= LONGEST_CALENDAR_SEARCH or not wall.is_unique:
         raise OffGrid(1)
-    if wall.is_monotonic_increasing and (freq := pd.infer_freq(wall)):
-        return Calendar(wall[0].isoformat(), str(getattr(freq, "freqstr", freq)), wall.unit, zone), None
+    if wall.is_monotonic_increasing and (freq := pd.DatetimeIndex(wall, freq="infer").freq):
+        return Calendar(wall[0].isoformat(), freq.freqstr, wall.unit, zone), None
     if 12 <= (wall[-1] - wall[0]).days / (len(wall) - 1) <= 62:
         for name in ("BME", "BMS", "SMS", "SME", "SMS-16"):
             positions = pd.date_range(wall[0], wall[-1], freq=name, unit=wall.unit).get_indexer(wall)

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.time.placement import RowNamer, place
+from armaspec.series.time.calendar import calendar_days, with_centuries
+from armaspec.series.time.placement import RowNamer, filled_share
 from armaspec.series.time.spellings import ORDERS, read_date
 from armaspec.series.time.units import FIRST_YEAR, LAST_YEAR
 
+# The dtype that pandas 3 calls "str", spelled so that pandas 2 knows it too.
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _ZONE = r"(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?"
 _CLOCK = (
     r"(?P<hour>\d{1,3}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?P<fraction>[.,]\d+)?\s*"
@@ -23,6 +26,7 @@ _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 
 
 def looks_like_time(text: str) -> bool:
+    """Whether the text is a date, a clock time, both, or a duration."""
     text = text.strip()
     if len(text) > 60:
         return False
@@ -39,26 +43,43 @@ def _is_split_year(text: str) -> bool:
     return match is not None and (int(match[1]) + 1) % 100 == int(match[3])
 
 
+def _are_split_years(spellings: list[str]) -> bool:
+    """One alone, such as 2000/01, is more likely a month."""
+    return len(spellings) > 1 and all(map(_is_split_year, spellings))
+
+
 def is_clock(text: str) -> bool:
+    """Whether the text is a time of day without a date."""
     return re.fullmatch(_CLOCK, text.strip()) is not None
+
+
+def clock_seconds(texts: pd.Series) -> np.ndarray:
+    """The seconds since midnight of each time of day, and -1 for any other text."""
+    parts = _stamp_parts(texts)
+    return np.where(
+        parts["hour"].notna() & parts["date"].isna(), _clock(parts) / np.timedelta64(1, "s"), -1.0
+    )
 
 
 def parse_times(cells: pd.Series, where: RowNamer, dayfirst: bool | None = None) -> pd.Index:
     """Dates, or durations where there are only clock times. Missing cells become NaT."""
-    codes, distinct = pd.factorize(cells.str.strip())
-    times = _parse_distinct(pd.Series(distinct), lambda rank: where(int(np.argmax(codes == rank))), dayfirst)
-    return times.take(codes, allow_fill=True, fill_value=pd.NaT)
+    rows = np.flatnonzero(cells.notna())
+    texts = cells.iloc[rows].str.strip().reset_index(drop=True)
+    times = _parse_texts(texts, lambda rank: where(int(rows[rank])), dayfirst)
+    ranks = np.full(len(cells), -1)
+    ranks[rows] = np.arange(len(rows))
+    return times.take(ranks, allow_fill=True, fill_value=pd.NaT)
 
 
-def _parse_distinct(texts: pd.Series, where: RowNamer, dayfirst: bool | None) -> pd.Index:
-    if len(texts) > 1 and all(_is_split_year(text) for text in texts):
+def _parse_texts(texts: pd.Series, where: RowNamer, dayfirst: bool | None) -> pd.Index:
+    if texts.str.fullmatch(_SPLIT_YEAR.pattern).all() and _are_split_years(texts.unique().tolist()):
         return pd.DatetimeIndex(pd.to_datetime(texts.str[:4], format="%Y"))
     with contextlib.suppress(ValueError):  # the general path names the bad row
         if texts.str.fullmatch(_ISO).all():
             return pd.DatetimeIndex(pd.to_datetime(texts, format="ISO8601"))
         if _DURATION.fullmatch(texts[0]):
             return pd.TimedeltaIndex(pd.to_timedelta(texts))
-    parts = texts.str.extract(_STAMP.pattern) if texts.str.contains(":").any() else None
+    parts = _stamp_parts(texts) if texts.str.contains(":").any() else None
     if parts is None or parts["hour"].isna().all():
         return _dates(texts, np.timedelta64(0, "us"), where, dayfirst)
     clock = _clock(parts)
@@ -78,6 +99,11 @@ def _parse_distinct(texts: pd.Series, where: RowNamer, dayfirst: bool | None) ->
     )
     minutes = np.sign(offset) * (abs(offset) // 100 * 60 + abs(offset) % 100)
     return (local - minutes.astype("m8[m]")).tz_localize("UTC")
+
+
+def _stamp_parts(texts: pd.Series) -> pd.DataFrame:
+    codes, distinct = pd.factorize(texts)
+    return pd.Series(distinct).str.extract(_STAMP.pattern).take(codes).reset_index(drop=True)
 
 
 def _clock(parts: pd.DataFrame) -> np.ndarray:
@@ -100,7 +126,7 @@ def _dates(
     readings: dict[str, pd.DatetimeIndex] = {}
     failures = []
     for order in orders:
-        days = np.array([read_date(text, order) for text in spellings], dtype="M8[D]")[codes]
+        days = _days(spellings, codes, order)
         if np.isnat(days).any():
             failures.append(int(np.argmax(np.isnat(days))))
             continue
@@ -114,6 +140,15 @@ def _dates(
     return chosen
 
 
+def _days(spellings: list[str], codes: np.ndarray, order: str) -> np.ndarray:
+    """The day of each row, whose text is `spellings[code]`, and NaT where that is no date in this order."""
+    unreadable = (np.nan, np.nan, np.nan, False)
+    written = np.array([read_date(text, order) or unreadable for text in spellings], dtype=float)
+    years, months, days, lacks_century = written[codes].T
+    years[lacks_century == 1] = with_centuries(years[lacks_century == 1])
+    return calendar_days(years, months, days)
+
+
 def _unreadable(texts: pd.Series, row: int, where: RowNamer) -> InputError:
     return InputError(
         f"Cannot read {texts[row]!r:.60} in {where(row)} as a date like the others. Correct it, or choose "
@@ -121,18 +156,10 @@ def _unreadable(texts: pd.Series, row: int, where: RowNamer) -> InputError:
     )
 
 
-def _filled_share(times: pd.DatetimeIndex) -> float:
-    try:
-        distinct = times.unique()
-        return len(distinct) / place(distinct).length
-    except InputError:
-        return 0.0
-
-
 def _most_regular(
     readings: dict[str, pd.DatetimeIndex], texts: pd.Series, where: RowNamer
 ) -> pd.DatetimeIndex:
-    shares = {order: _filled_share(times) for order, times in readings.items()}
+    shares = {order: filled_share(times) for order, times in readings.items()}
     # A two-digit year comes first only where nothing else makes sense.
     if "ymd" in shares and shares["ymd"] <= 2 * max(
         share for order, share in shares.items() if order != "ymd"
@@ -153,9 +180,9 @@ def _refuse_days_without_year(texts: pd.Series, times: pd.DatetimeIndex, where: 
     short = re.fullmatch(r"[^\W\d]+\W*\d\d|\d\d\W*[^\W\d]+", texts[0])
     if (
         short
-        and len(times) > 1
+        and times.nunique() > 1
         and (times.year % 100 <= 31).all()
-        and np.mean(np.diff(times.month) == 0) > 0.5
+        and np.mean(np.diff(times.unique().month) == 0) > 0.5
     ):
         raise InputError(
             f"The date {texts[0]!r} in {where(0)} is ambiguous. Write the year with four digits."

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.time.dates import looks_like_time, parse_times, unpack_number_dates
+from armaspec.series.time.dates import TEXT, looks_like_time, parse_times, unpack_number_dates
 from armaspec.series.time.placement import row_number
 
 
@@ -27,7 +27,7 @@ def time_index(index: pd.Index) -> pd.Index | None:
         return None
     if isinstance(labels[0], pd.Period):
         return pd.PeriodIndex(list(index), name=index.name)
-    return parse_times(pd.Series(index.astype(object)).astype("str"), row_number).rename(index.name)
+    return parse_times(pd.Series(index.astype(object)).astype(TEXT), row_number).rename(index.name)
 
 
 def refuse_shuffled_row_labels(index: pd.Index) -> None:

@@ -14,9 +14,14 @@ from armaspec.series.time.spacing import OffGrid, exact_spacing, is_even, rounde
 
 # Says where the row at a position is, in the user's terms: "row 3", "line 7".
 RowNamer = Callable[[int], str]
+# The median of so many steps is the opening step, even where one or two of them are gaps.
+OPENING_STEPS = 5
+# Months of 28 and of 31 days are the same step.
+STEP_TOLERANCE = 0.12
 
 
 def row_number(position: int) -> str:
+    """The `RowNamer` for data that did not come from a file."""
     return f"row {position + 1}"
 
 
@@ -38,10 +43,12 @@ class Placement:
 
 
 def by_position(length: int) -> Placement:
+    """Rows that are evenly spaced as they stand."""
     return Placement(Integers(0, 1, as_range=True), length)
 
 
 def show_time(time: object) -> str:
+    """A time as messages print it: a date without its midnight."""
     return str(time).removesuffix(" 00:00:00")
 
 
@@ -62,11 +69,10 @@ def place(index: pd.Index, where: RowNamer = row_number) -> Placement:
     try:
         grid, positions = _find_grid(ordered)
     except OffGrid as stray:
-        rank = max(stray.position, 1)
         raise InputError(
-            f"The times are irregular: {describe(rank)} is not a whole number of steps after "
-            f"{describe(rank - 1)}. Correct it or resample the series; to treat the rows as evenly spaced, "
-            'pass the bare values (for a file, --time none or time="none").'
+            f"The times are irregular: {_change_of_step(ordered, stray.position, describe)}. Take a regular "
+            "part or resample the series; to treat the rows as evenly spaced, pass the bare values (for a "
+            'file, --time none or time="none").'
         ) from None
     length = len(index) if positions is None else int(positions[-1]) + 1
     if positions is not None and length > max(MAX_POINTS_PER_ROW * len(index), ALWAYS_ALLOWED_POINTS):
@@ -81,6 +87,36 @@ def place(index: pd.Index, where: RowNamer = row_number) -> Placement:
     unsorted = np.empty(len(index), np.int64)
     unsorted[order] = np.arange(length) if positions is None else positions
     return Placement(grid, length, unsorted)
+
+
+def filled_share(times: pd.Index) -> float:
+    """The share of their regular grid that the distinct times fill, and 0 if they have none."""
+    distinct = times.dropna().unique()
+    try:
+        return len(distinct) / place(distinct).length if len(distinct) else 0.0
+    except InputError:
+        return 0.0
+
+
+def _change_of_step(times: pd.Index, stray: int, describe: RowNamer) -> str:
+    """Say where sorted times leave their opening step. `stray` is off the grid of the commonest step."""
+    jumps = np.diff(times.asi8 if hasattr(times, "asi8") else times.to_numpy()).astype(float)
+    opening = np.quantile(jumps[:OPENING_STEPS], 0.5, method="lower")
+    changed = np.abs(jumps - opening) > STEP_TOLERANCE * opening
+    # One longer jump is a gap, and three in a row are a new step.
+    suspects = np.flatnonzero(changed[:-2] & changed[1:-1] & changed[2:])[:1].tolist()
+    if not np.isclose(jumps[max(stray - 1, 0)], opening, atol=0):
+        suspects.append(max(stray - 1, 0))
+    last_regular = min(suspects, default=int(np.argmax(changed)))
+    change = f"{describe(last_regular + 1)} changes the step"
+    if last_regular > 1:
+        return f"{change}, which is regular from {describe(0)} to {describe(last_regular)}"
+    edges = np.flatnonzero(np.concatenate([[True], changed, [True]]))
+    longest = int(np.argmax(np.diff(edges)))
+    first, last = edges[longest], edges[longest + 1] - 1
+    if last - first < 2:
+        return f"{change}, and no stretch of them is regular"
+    return f"{change}, which is regular from {describe(first)} to {describe(last)}"
 
 
 def _even_grid(index: pd.Index) -> Grid | None:

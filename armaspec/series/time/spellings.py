@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from functools import lru_cache
+from typing import NamedTuple
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 _MONTH_NAMES = (
@@ -37,11 +37,21 @@ _NUMBER_FIRST = re.compile(r"(?P<number>[1-4]) ?(?P<part>q)[-/ ]?(?P<year>\d{4}|
 ORDERS = ("dmy", "mdy", "ymd")
 
 
+class WrittenDate(NamedTuple):
+    """A date as it was written. `lacks_century` says that the year had two digits."""
+
+    year: int
+    month: int
+    day: int
+    lacks_century: bool
+
+
 def month_number(text: str) -> int | None:
+    """1 to 12 for the name of a month or its abbreviation."""
     return _MONTHS.get(_plain(text).rstrip("."))
 
 
-def read_date(text: str, order: str) -> datetime.date | None:
+def read_date(text: str, order: str) -> WrittenDate | None:
     """The date, or the first day of the month, quarter or week. `order` settles what the text leaves open."""
     try:
         return _read_date(_plain(text), order)
@@ -54,28 +64,31 @@ def _plain(text: str) -> str:
     return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
-@lru_cache(maxsize=128)
-def _year(digits: str) -> int:
-    if len(digits) == 2:  # the latest such year that is not far in the future
-        latest = datetime.date.today().year + 10
-        return latest - (latest - int(digits)) % 100
-    if len(digits) != 4:
-        raise ValueError(digits)
-    return int(digits)
+def _date(year: str, month: int, day: int = 1) -> WrittenDate:
+    """Raises ValueError where there is no such date."""
+    if len(year) not in (2, 4):
+        raise ValueError(year)
+    lacks_century = len(year) == 2
+    datetime.date(int(year) + 2000 * lacks_century, month, day)
+    return WrittenDate(int(year), month, day, lacks_century)
 
 
-def _read_date(text: str, order: str) -> datetime.date | None:
+def _read_date(text: str, order: str) -> WrittenDate | None:
     if (
         match := _YEAR_THEN_PART.fullmatch(text)
         or _PART_THEN_YEAR.fullmatch(text)
         or _NUMBER_FIRST.fullmatch(text)
     ):
-        year, number = _year(match["year"]), int(match["number"])
+        number = int(match["number"])
         if match["part"] == "w":
-            return datetime.date.fromisocalendar(year, number, 1)
-        return datetime.date(year, {"m": 1, "q": 3, "h": 6}[match["part"][0]] * (number - 1) + 1, 1)
+            if len(match["year"]) == 2:  # the day on which a week starts depends on the century
+                return None
+            monday = datetime.date.fromisocalendar(int(match["year"]), number, 1)
+            return _date(str(monday.year), monday.month, monday.day)
+        months_in_part = {"m": 1, "q": 3, "h": 6}[match["part"][0]]
+        return _date(match["year"], months_in_part * (number - 1) + 1)
     if re.fullmatch(r"\d{8}", text):
-        return datetime.date(int(text[:4]), int(text[4:6]), int(text[6:]))
+        return _date(text[:4], int(text[4:6]), int(text[6:]))
     fields = re.findall(r"[0-9]+|[^-/.,'\s0-9年月日]+", _FILLER.sub(" ", text))
     numbers = [field for field in fields if field.isdecimal()]
     words = [field for field in fields if not field.isdecimal()]
@@ -86,12 +99,12 @@ def _read_date(text: str, order: str) -> datetime.date | None:
         if month is None:
             return None
         if len(numbers) == 1:
-            return datetime.date(_year(numbers[0]), month, 1)
+            return _date(numbers[0], month)
         year_text, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-        return datetime.date(_year(year_text), month, int(day))
+        return _date(year_text, month, int(day))
     if len(numbers) == 2:
         year_text, month_text = numbers if len(numbers[0]) == 4 else numbers[::-1]
         known = len(year_text) == 4 and len(month_text) <= 2
-        return datetime.date(int(year_text), int(month_text), 1) if known else None
+        return _date(year_text, int(month_text)) if known else None
     parts = dict(zip("ymd" if len(numbers[0]) == 4 else order, numbers, strict=True))
-    return datetime.date(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
+    return _date(parts["y"], int(parts["m"]), int(parts["d"]))

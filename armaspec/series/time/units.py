@@ -21,11 +21,20 @@ SECONDS_IN = {
     "quarter": YEAR / 4,
     "year": YEAR,
     "millisecond": 1e-3,
+    "microsecond": 1e-6,
+    "nanosecond": 1e-9,
     "business day": 7 * DAY / 5,
+    **dict.fromkeys(["ka", "kyr"], 1e3 * YEAR),
+    **dict.fromkeys(["Ma", "Myr"], 1e6 * YEAR),
 }
 ABBREVIATIONS = {
     **dict.fromkeys(["s", "sec", "secs", "hz"], "second"),
     **dict.fromkeys(["ms", "msec"], "millisecond"),
+    **dict.fromkeys(["us", "μs", "usec"], "microsecond"),
+    **dict.fromkeys(["ns", "nsec"], "nanosecond"),
+    **dict.fromkeys(["ky", "kyrs"], "kyr"),
+    **dict.fromkeys(["myr", "myrs"], "Myr"),
+    "ma": "Ma",
     **dict.fromkeys(["min", "mins"], "minute"),
     **dict.fromkeys(["h", "hr", "hrs"], "hour"),
     **dict.fromkeys(["yr", "yrs", "jahr", "année", "annee", "año", "ano", "anno", "jaar"], "year"),
@@ -33,14 +42,23 @@ ABBREVIATIONS = {
 # Whole or decimal numbers within these bounds are taken for calendar years.
 FIRST_YEAR, LAST_YEAR = 1500, 2200
 UNKNOWN_UNIT = "time unit"
+# Numbers under these names count rows, even where they could be years.
+COUNTER_NAME = re.compile(
+    r"unnamed: 0|index|id|no\.?|nr\.?|n|#|row|rownames|obs|sample( index| number)?", re.I
+)
+# Words that say from when a time is counted, as in "Age (ka BP)".
+_ERAS = ("bp", "ago", "ad", "ce")
 
 
 class Rate(NamedTuple):
+    """`fs` samples in one `unit` of time."""
+
     fs: float
     unit: str
 
 
 def known_unit(word: str) -> str | None:
+    """The unit of time that a word or its abbreviation stands for."""
     word = word.strip().casefold()
     singular = word.removesuffix("s")
     return singular if singular in SECONDS_IN else ABBREVIATIONS.get(word)
@@ -48,11 +66,18 @@ def known_unit(word: str) -> str | None:
 
 def unit_in_name(name: str | None) -> str | None:
     """The unit that a column name such as "Year", "time_s" or "Time (ms)" ends with."""
-    words = re.findall(r"[^\W\d_]+", name or "")
+    words = [word for word in re.findall(r"[^\W\d_]+", name or "") if word.casefold() not in _ERAS]
     return known_unit(words[-1]) if words else None
 
 
+def plural(unit: str) -> str:
+    """Words take an s. Symbols, such as "m", "ka" and "kyr", do not."""
+    is_symbol = len(unit) <= 2 or not re.search("[aeiou]", unit, re.IGNORECASE)
+    return unit if is_symbol or unit.endswith("s") else f"{unit}s"
+
+
 def rate_of_duration(step: float, per_second: int = 1) -> Rate:
+    """The rate of samples `step / per_second` seconds apart."""
     seconds = step / per_second
     if seconds < 60:
         fs = per_second / step
@@ -62,6 +87,7 @@ def rate_of_duration(step: float, per_second: int = 1) -> Rate:
 
 
 def rate_of_offset(offset: pd.offsets.BaseOffset) -> Rate:
+    """The rate of a pandas frequency."""
     if isinstance(offset, pd.offsets.Tick | pd.offsets.Day):
         return rate_of_duration(offset.nanos, 10**9)
     code = offset.rule_code.split("-")[0]
@@ -77,16 +103,17 @@ def rate_of_offset(offset: pd.offsets.BaseOffset) -> Rate:
     return Rate(1.0, "sample")
 
 
-def rate_of_numbers(first: float, last: float, per_unit: float, name: str | None, counted: bool) -> Rate:
-    """`counted` says that the numbers may be mere row numbers."""
+def rate_of_numbers(first: float, last: float, per_unit: float, name: str | None) -> Rate:
+    """The rate of plain numbers from `first` to `last`, in the unit that their name or their size gives."""
     unit = unit_in_name(name)
-    if unit == "millisecond":
-        return Rate(1000 * per_unit, "second")
+    if unit is not None and SECONDS_IN[unit] < 1:
+        return Rate(per_unit * round(1 / SECONDS_IN[unit]), "second")
     if unit is not None:
         return Rate(per_unit, unit)
-    if first >= FIRST_YEAR and last <= LAST_YEAR and per_unit <= 366:
+    at_most_daily = per_unit <= 366
+    if first >= FIRST_YEAR and last <= LAST_YEAR and at_most_daily and not COUNTER_NAME.fullmatch(name or ""):
         return Rate(per_unit, "year")
-    return Rate(1.0, "sample") if counted else Rate(per_unit, UNKNOWN_UNIT)
+    return Rate(1.0, "sample") if per_unit == 1 else Rate(per_unit, UNKNOWN_UNIT)
 
 
 def chosen_rate(natural: Rate, dated: bool, fs: float | None, unit: str | None) -> Rate:

@@ -1,0 +1,113 @@
+"""Numbers and words that stand for a missing value."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from armaspec.errors import InputError
+from armaspec.series.time.placement import RowNamer
+
+Missing = float | str | Iterable[float | str] | None
+
+# Runs of nines such as -99.99 and 9999, -1, -9, and the huge fill values of netCDF and Fortran.
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
+# A code of a size outside this range, such as -1, may well be a value, unless it repeats.
+SIZES_SUSPECT_ALONE = (9.5, 1e10)
+# How far outside the other values a code must lie, in units of their range. One that repeats needs less proof.
+DISTANCE_IF_SINGLE = 2.0
+DISTANCE_IF_REPEATED = 0.25
+# So many distinct values have a range worth the name.
+FEWEST_OTHER_VALUES = 3
+# Among counts or amounts that reach this size, a negative code is apart by its sign alone.
+SMALLEST_AMOUNT = 10
+
+
+@dataclass(frozen=True)
+class MissingCodes:
+    """The `numbers` and `words` that the user says are gaps. `complete` says that everything else is data."""
+
+    numbers: tuple[float, ...] = ()
+    words: tuple[str, ...] = ()
+    complete: bool = False
+
+    @classmethod
+    def of(cls, missing: Missing) -> "MissingCodes":
+        """Read the `missing` argument: a code, a list of them, or "none"."""
+        if missing is None:
+            return cls()
+        codes = list(missing) if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+        if any(
+            isinstance(code, bool) or not isinstance(code, str | int | float | np.number) for code in codes
+        ):
+            raise InputError(f'--missing (missing=) takes numbers, words or "none", not {missing!r}.')
+        numbers, words = [], []
+        for code in codes:
+            try:
+                numbers.append(float(code))
+            except ValueError:
+                words.append(str(code).strip())
+        return cls(tuple(numbers), tuple(words), complete=not codes or "none" in map(str.casefold, words))
+
+    def in_cells(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The cells with NA in place of the words."""
+        if not self.words:
+            return cells
+        return cells.apply(lambda column: column.mask(column.str.strip().isin(self.words), "NA"))
+
+    def in_values(self, values: np.ndarray, name: str, where: RowNamer) -> np.ndarray:
+        """The values with NaN in place of the numbers. A code that the user did not name is refused."""
+        if self.numbers:
+            with np.errstate(over="ignore"):  # a binary file may hold the code in single precision
+                codes = [*self.numbers, *np.array(self.numbers, np.float32).tolist()]
+            values = np.where(np.isin(values, codes), np.nan, values)
+        if not self.complete and (code := _likely_code(values)) is not None:
+            rows = np.flatnonzero(values == code)
+            more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            raise InputError(
+                f"{name!r} is {_shown(code)} in {where(int(rows[0]))}{more}, apart from its other values, which "
+                f"looks like a code for a missing value. If it is one, add --missing {_shown(code)} "
+                f'(missing={_shown(code)}). If it is data, add --missing none (missing="none").'
+            )
+        return values
+
+
+def _shown(value: float) -> str:
+    """As many digits as single precision holds, since a binary file may store a code that way."""
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < SIZES_SUSPECT_ALONE[1] else f"{value:.7g}"
+
+
+def _is_code(value: float) -> bool:
+    return _CODE.fullmatch(_shown(value)) is not None
+
+
+def _likely_code(values: np.ndarray) -> float | None:
+    """A value that looks like a code and lies apart from the rest."""
+    finite = values[np.isfinite(values)]
+    if not len(finite) or not (_is_code(finite.min()) or _is_code(finite.max())):
+        return None
+    distinct, counts = np.unique(finite, return_counts=True)
+    # A file may use several codes, so all are set aside at both ends.
+    low = len(list(takewhile(_is_code, distinct)))
+    high = len(distinct) - len(list(takewhile(_is_code, distinct[::-1])))
+    for rank in [*range(low), *range(high, len(distinct))] if low < high else []:
+        if _lies_apart(distinct[rank], counts[rank] > 1, distinct[low:high]):
+            return float(distinct[rank])
+    return None
+
+
+def _lies_apart(code: float, repeated: bool, others: np.ndarray) -> bool:
+    """`others` are the other distinct values, sorted."""
+    if not repeated and not SIZES_SUSPECT_ALONE[0] < abs(code) < SIZES_SUSPECT_ALONE[1]:
+        return False
+    lowest, highest = float(others[0]), float(others[-1])
+    if code < 0 <= lowest and highest >= SMALLEST_AMOUNT:
+        return True
+    distance = max(lowest - code, code - highest)
+    if len(others) < FEWEST_OTHER_VALUES:
+        return distance > DISTANCE_IF_SINGLE * max(-lowest, highest, 1)
+    needed = (DISTANCE_IF_REPEATED if repeated else DISTANCE_IF_SINGLE) * (highest - lowest)
+    return distance > needed and distance > np.diff(others).max()
