@@ -101,6 +101,8 @@ def compare(
 
     reading, fitting = options.split(rest)
     fits = {source: armaspec.load(source) for source in sources if _is_saved_fit(source)}
+    for source in fits:
+        click.echo(f"Read the saved fit {source}.", err=True)
     choices: list[list[Any]] = [
         [source for source in sources if source not in fits],
         options.listed(columns) or [None],

@@ -118,6 +118,16 @@ def test_names_that_line_up(text):
     assert_array_equal(read(text, "rain"), [70, 90, 80])
 
 
+@pytest.mark.parametrize("header", ["", "year,y\n"])
+def test_a_mistyped_first_row_is_not_a_header(header):
+    with pytest.raises(InputError, match=r"'ca\. 1990'"):
+        read(header + "ca. 1990,4\n1991,5\n1992,7\n1993,6\n")
+
+
+def test_a_bad_first_value_is_not_a_header():
+    assert_array_equal(read("a,b\noops,5\n3,4\n9,7\n1,2\n", "b"), [5, 4, 7, 2])
+
+
 def test_negative_numbers_that_touch():
     text = "YEAR     A     B\n1990   1.5   0.4\n1991-999.9-999.9\n1992  -0.5  -0.1\n1993   2.5   0.3\n"
     assert_array_equal(read(text, "B", missing=-999.9), [0.4, NAN, -0.1, 0.3])
@@ -173,7 +183,7 @@ def test_a_column_of_nothing_but_a_code_is_refused():
 
 def test_codes_in_words_and_in_regressors():
     text = "year,y,x\n1990,4,1\n1991,M,-999\n1992,6,2\n1993,5,4\n"
-    with pytest.raises(InputError, match="'M' in line 3.*--missing"):
+    with pytest.raises(InputError, match=r"'M' in line 3.*--missing"):
         read(text, "y")
     with pytest.raises(InputError, match="'x' is -999"):
         read_table(io.StringIO(text), "y", exog="x", missing="M")
@@ -244,6 +254,12 @@ def test_buoy_newest_first_with_its_own_gaps():
     assert_array_equal(read(text, "WVHT"), [NAN, NAN, NAN, 1.2, NAN])
 
 
+@pytest.mark.parametrize(("pattern", "time"), [("200101;%Y%m%d;3;", None), ("%y;%m;%d;", "1,2,3")])
+def test_dates_as_bare_digits(pattern, time):
+    days = pd.date_range("1999-12-01", periods=60)
+    assert list(read(dated(days, pattern, noise(60)), 4, time=time).index) == list(days)
+
+
 def test_dates_that_nothing_confirms_are_not_dropped():
     text = "".join(f"{1990 + row // 52} {row % 52 + 1} {value}\n" for row, value in enumerate(noise(120)))
     with pytest.raises(InputError, match=r"years in column 1 repeat.*--time none"):
@@ -299,7 +315,8 @@ MONTH_TABLES = {
         NASA_HEADER + month_rows(end="   ****  1950", years=years) for years in np.split(np.arange(25), [20])
     )
     + NASA_HEADER
-    + "\nDivide by 100 to get degrees.\n\nExample  --  Table Value :   40\n     change :  0.40 deg-C  or  0.72 deg-F\n",
+    + "\nDivide by 100 to get degrees.\n\n"
+    "Example  --  Table Value :   40\n     change :  0.40 deg-C  or  0.72 deg-F\n",
     "range of years": " 1950 1974\n"
     + month_rows()
     + "  -99.99\n  Index 3.4 from 5N-5S\n  https://example.org\n",
@@ -389,10 +406,10 @@ def test_bad_options(options):
 @pytest.mark.parametrize(
     ("header", "step", "expected"),
     [
-        ("Model,MSO\nSample Interval,1e-3\nRecord Length,40\nGain,1\nScale,2\n\nTIME,CH1", 1e-3, (1000, "time unit")),
+        ("Model,MSO\nStep,1e-3\nLength,40\nGain,1\nScale,2\n\nTIME,CH1", 1e-3, (1000, "time unit")),
         ("x-axis,1\nsecond,Volt", 1e-3, (1000, "second")),
         ("Time,Channel A\n(us),(V)\n", 2, (500_000, "second")),
-        ("SCOPE,1,Waveform\nSegments,1,Size,40\nSegment,TrigTime\n#1,01-Jan-2020 12:00:00\nTime,Ampl", 0.5, (2, "time unit")),
+        ("SCOPE,1,Wave\nSegments,1,Size,40\n#1,01-Jan-2020 12:00\nTime,Ampl", 0.5, (2, "time unit")),
         ("Time (ka),d18O", 2, (0.5, "ka")),
         ("Age (kyr BP),d18O", 0.5, (2, "kyr")),
     ],
@@ -410,6 +427,11 @@ def test_a_wrapping_counter_shows_dropped_samples():
     rows = [f"{n % 256}, {value}\n" for n, value in enumerate(values) if n not in (100, 256)]
     values[[100, 256]] = NAN
     assert_array_equal(read("%Sample Rate = 250.0 Hz\n" + "".join(rows), 2), values)
+
+
+def test_a_slice_of_counted_samples_is_not_years():
+    series = read("".join(f"{n} {value}\n" for n, value in enumerate(noise(2000))))
+    assert rate(series.iloc[1500:]) == (1, "sample")
 
 
 def test_stacked_series_are_not_a_wrapping_counter():

@@ -170,6 +170,34 @@ def test_bad_times_are_refused(index, message):
         as_observations(on(index))
 
 
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (
+            np.r_[0:20, 20:60:2, 60:600:2.5],
+            r"22.0 \(row 22\) changes the step, which is regular from 0.0 \(row 1\) to 20.0 \(row 21\)",
+        ),
+        (np.r_[0.3, 1:30], r"1.0 \(row 2\) changes the step.* from 1.0 \(row 2\) to 29.0 \(row 30\)"),
+    ],
+)
+def test_a_change_of_step_is_named_with_the_regular_range(times, message):
+    with pytest.raises(InputError, match=message):
+        as_observations(on(times))
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(3000), pd.Index(np.arange(3000), name="sample")])
+def test_a_slice_of_row_numbers_is_not_years(index):
+    assert as_observations(on(index).iloc[1500:2000]).axis.frequency_label == "cycles per sample"
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "label"),
+    [("Time (ka)", None, "ka"), ("age_kyr", None, "kyr"), (None, "kyr", "kyr"), (None, "cycle", "cycles")],
+)
+def test_symbols_of_units_have_no_plural(name, unit, label):
+    assert as_observations(on(pd.Index(np.arange(N), name=name)), unit=unit).axis.period_label == label
+
+
 def test_data_array_keeps_its_name_and_times():
     observed = as_observations(xr.DataArray(np.arange(N), {"when": dates("MS")}, name="flow"))
     assert (observed.name, observed.axis.fs, observed.axis.index.name) == ("flow", 12, "when")

@@ -2,6 +2,8 @@
 
 import io
 import logging
+import re
+import zipfile
 
 import edfio
 import numpy as np
@@ -55,6 +57,21 @@ def test_a_formula_without_a_value_is_not_a_gap(formulas):
     with pytest.raises(InputError, match=f"'b' has a formula with no stored value in row {formulas[0] + 2}"):
         read_series(workbook(rows), "b")
     assert_array_equal(read_series(workbook(rows), "a"), [0, 1, 4, 9, 16])
+
+
+@pytest.mark.parametrize("calculated", [True, False])
+def test_a_stored_zero_counts_only_once_the_workbook_was_calculated(calculated):
+    original = zipfile.ZipFile(workbook([("y",), (1.5,), ("=A2-A2",), (4,)]))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as changed:
+        for name in original.namelist():
+            part = re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", original.read(name))
+            changed.writestr(name, part.replace(b'fullCalcOnLoad="1"', b"") if calculated else part)
+    file.seek(0)
+    if calculated:
+        assert_array_equal(read_series(file), [1.5, 0, 4])
+    else:
+        with pytest.raises(InputError, match="no stored value in row 3"):
+            read_series(file)
 
 
 def test_empty_columns_of_a_workbook_count():
@@ -153,6 +170,22 @@ def test_netcdf_stations(path):
 def test_netcdf_calendars(path, attrs, expected):
     xr.Dataset({"x": ("time", VALUES[0])}, {"time": ("time", np.arange(200), attrs)}).to_netcdf(path)
     assert rate(read_series(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("calendar", "lengths"), [("360_day", [30]), ("noleap", [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])]
+)
+def test_netcdf_months_of_a_climate_model(path, calendar, lengths):
+    days = np.cumsum(np.resize(lengths, 200))
+    attrs = {"units": "days since 1850-01-01", "calendar": calendar}
+    xr.Dataset({"x": ("time", VALUES[0])}, {"time": ("time", days, attrs)}).to_netcdf(path)
+    assert rate(read_series(path)) == (12, "year")
+
+
+def test_netcdf_hours_as_fractions_of_a_day(path):
+    time = ("time", 55152 + np.arange(200) / 24, {"units": "days since 1850-01-01"})
+    xr.Dataset({"x": ("time", VALUES[0])}, {"time": time}).to_netcdf(path)
+    assert list(read_series(path).index) == list(pd.date_range("2001", periods=200, freq="h"))
 
 
 def test_a_netcdf_grid_is_refused(path):

@@ -1,9 +1,9 @@
 """Files to tables, and tables to a series.
 
-A file is opened (`sources`) and split into a `Sheet` of cells (`delimited`, `spaced`, `workbooks`), in which a
-`Table` is found (`layout`, `header`, `across`); binary formats give tables directly (`arrays`). The time comes
-from some of its columns (`timecolumns`, `splitdates`, `timevalues`), and the series from another (`selection`,
-`codes`, `assembly`).
+A file is opened (`sources`) and split into a `Sheet` of cells (`delimited`, `spaced`, `workbooks`), in which
+a `Table` is found (`layout`, `blocks`, `header`, `across`). Binary formats give tables (`arrays`, `netcdf`).
+The time comes from some of the columns (`timecolumns`, `splitdates`, `timevalues`), and the series from
+another (`selection`, `codes`, `assembly`).
 """
 
 from armaspec.series.reading.assembly import read_all, read_one

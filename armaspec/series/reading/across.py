@@ -9,14 +9,14 @@ import pandas as pd
 from armaspec.errors import InputError
 from armaspec.series.reading.cells import is_data, kind_of
 from armaspec.series.reading.sheet import Sheet
-from armaspec.series.reading.table import SAMPLED_CELLS, Column, Table
+from armaspec.series.reading.table import SAMPLED_CELLS, SAMPLED_COLUMNS, Column, Table
 from armaspec.series.time.dates import TEXT
 from armaspec.series.time.spellings import month_number
 
 # So many years or dates side by side are not a row of values.
 FEWEST_TIMES_ACROSS = 5
 _YEAR = re.compile(r"(1[5-9]|2[01])\d\d")
-# NOAA's climate indices have no header. They open with their first and last year, then list twelve months a row.
+# NOAA's climate indices open with their first and last year in place of a header.
 _YEAR_RANGE = re.compile(r"\A *(\d{4}) +\d{4} *(?=\r?\n *\1( +\S+){12} *\r?\n)")
 
 
@@ -27,7 +27,7 @@ def with_month_header(text: str) -> str:
 
 def upright(sheet: Sheet) -> Sheet:
     """The sheet itself or, if its header lists years or dates, the sheet turned so that they run down."""
-    for row, *cells in sheet.cells.head(SAMPLED_CELLS).itertuples():
+    for row, *cells in sheet.cells.iloc[:SAMPLED_CELLS, :SAMPLED_COLUMNS].itertuples():
         first = next((number for number, cell in enumerate(cells) if is_data(cell)), len(cells))
         times = [cell.strip() for cell in cells[first:] if cell.strip()]
         if len(times) < FEWEST_TIMES_ACROSS:
@@ -42,7 +42,7 @@ def upright(sheet: Sheet) -> Sheet:
         label = block.iloc[1:, :first].nunique().idxmax()
         block[[number for number in range(first) if number != label]] = ""
         block.loc[0, label] = "year" if successive_years else "date"
-        return Sheet(block.T, "column")
+        return Sheet(block.T.astype(TEXT), "column")
     return sheet
 
 

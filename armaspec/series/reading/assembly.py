@@ -69,7 +69,8 @@ class Timeline:
             if (values <= 0).any():
                 row = int(np.argmax(values <= 0))
                 raise InputError(
-                    f"--log (log=True) needs positive values, but {name!r} is {values[row]:g} in {self.where(row)}."
+                    f"--log (log=True) needs positive values, but {name!r} is {values[row]:g} "
+                    f"in {self.where(row)}."
                 )
             values = np.log(values)
         series = pd.Series(self.placement.spread(values), self.index, name=name, copy=True)

@@ -17,7 +17,9 @@ Missing = float | str | Iterable[float | str] | None
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
 # A code of a size outside this range, such as -1, may well be a value, unless it repeats.
 SIZES_SUSPECT_ALONE = (9.5, 1e10)
-# How far outside the other values a code must lie, in units of their range. One that repeats needs less proof.
+# A binary file may store -99.99 with this relative error.
+SINGLE_PRECISION = 1e-7
+# How far outside the other values a code must lie, in units of their range. A repeat is proof too.
 DISTANCE_IF_SINGLE = 2.0
 DISTANCE_IF_REPEATED = 0.25
 # So many distinct values have a range worth the name.
@@ -60,17 +62,16 @@ class MissingCodes:
 
     def in_values(self, values: np.ndarray, name: str, where: RowNamer) -> np.ndarray:
         """The values with NaN in place of the numbers. A code that the user did not name is refused."""
-        if self.numbers:
-            with np.errstate(over="ignore"):  # a binary file may hold the code in single precision
-                codes = [*self.numbers, *np.array(self.numbers, np.float32).tolist()]
-            values = np.where(np.isin(values, codes), np.nan, values)
+        for number in self.numbers:
+            values = np.where(np.isclose(values, number, rtol=SINGLE_PRECISION, atol=0), np.nan, values)
         if not self.complete and (code := _likely_code(values)) is not None:
             rows = np.flatnonzero(values == code)
             more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            shown = _shown(code)
             raise InputError(
-                f"{name!r} is {_shown(code)} in {where(int(rows[0]))}{more}, apart from its other values, which "
-                f"looks like a code for a missing value. If it is one, add --missing {_shown(code)} "
-                f'(missing={_shown(code)}). If it is data, add --missing none (missing="none").'
+                f"{name!r} is {shown} in {where(int(rows[0]))}{more}, apart from its other values, which "
+                f"looks like a code for a missing value. If it is one, add --missing {shown} "
+                f'(missing={shown}). If it is data, add --missing none (missing="none").'
             )
         return values
 

@@ -23,6 +23,8 @@ NO_SEPARATOR = "\x1f"
 HEAD_LINES = 1000
 SAMPLED_LINES = 20
 SAMPLED_CHARACTERS = 2000
+# A separator must beat a lone column by this share of readable text, which one stray note does not give it.
+TIED_SHARE = 0.1
 
 
 def split_text(text: str, decimal: str | None, skip: int) -> Sheet:
@@ -47,13 +49,16 @@ def _split_at(lines: pd.Series, separator: str) -> Sheet:
     width = int(widths[~comments].max(initial=1))
     check_cell_count(width * len(lines))
     lines = lines.mask(widths > width, "#")  # a comment too wide to be the header
+    column = pa.concat_arrays(pa.table({"lines": lines})["lines"].chunks)
+    text = pc.binary_join(
+        pa.LargeListArray.from_arrays([0, len(column)], column), pa.scalar("\n", column.type)
+    )
     try:
         cells = pd.read_csv(
-            io.BytesIO("\n".join(lines.to_numpy()).encode()),
+            io.BytesIO(text[0].as_buffer()),
             sep=separator,
             names=range(width),
             header=None,
-            index_col=False,
             dtype=TEXT,
             na_filter=False,
             skip_blank_lines=False,
@@ -62,6 +67,8 @@ def _split_at(lines: pd.Series, separator: str) -> Sheet:
     except pd.errors.ParserError as error:
         reason = str(error).split("error: ")[-1].strip()
         raise InputError(f"The rows of the file do not line up: {reason}.") from error
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas makes an index of a first row's surplus cells
+        raise InputError("The rows of the file do not line up: a quotation mark in line 1 is not closed.")
     return Sheet(cells, separator=separator)
 
 
@@ -76,7 +83,7 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "), re.IGNORECASE):
         return declared[1]
     rows = [line for line in lines if re.search(r"\d", line) and not line.startswith(COMMENT_MARKS)] or lines
-    sample = rows[len(rows) // 3 :][:SAMPLED_LINES]
+    sample = rows[len(rows) // 3 :: max(len(rows) // SAMPLED_LINES, 1)]
     for separator in ";\t|":
         widths = [len(_split(line, separator)) for line in sample]
         only_pads = (
@@ -86,9 +93,10 @@ def _separator(lines: list[str], decimal: str | None) -> str:
             return separator
     if _header_has_commas(lines[: lines.index(sample[0])], sample):
         return ","
-    if 2 * sum(map(is_data, sample)) >= len(sample):
+    shares = {separator: _readable_share(sample, separator) for separator in (",", SPACE, NO_SEPARATOR)}
+    if shares[NO_SEPARATOR] > max(shares.values()) - TIED_SHARE:
         return _separator_within_numbers(lines, decimal)
-    return max((",", SPACE, NO_SEPARATOR), key=lambda separator: _readable_share(sample, separator))
+    return max(shares, key=shares.__getitem__)
 
 
 def _header_has_commas(above: list[str], rows: list[str]) -> bool:
@@ -101,7 +109,7 @@ def _header_has_commas(above: list[str], rows: list[str]) -> bool:
 
 def _separator_within_numbers(lines: list[str], decimal: str | None) -> str:
     """Lines such as "1,5" and "1 234" are one number or two: the header settles it, or rows all alike."""
-    rows = list(filter(is_data, lines))
+    rows = list(filter(is_data, lines)) or lines
     header = next((line for line in lines[: lines.index(rows[0])][::-1] if kind_of(line) == "text"), None)
     for separator in [mark for mark in (",", SPACE) if mark != decimal]:
         widths = {len(_split(row, separator)) for row in rows[len(rows) // 4 :]}

@@ -70,7 +70,8 @@ def describe_many(
         return f"Read no series.{failed}"
     origin = next(iter(usable.values())).origin
     extent = _extent(list(usable.values()), fs, unit)
-    return f"Read {len(usable):,} series ({listing(usable)}), {origin.time}: {extent}.{failed} {origin.left_out}".strip()
+    what = f"{len(usable):,} series ({listing(usable)})"
+    return f"Read {what}, {origin.time}: {extent}.{failed} {origin.left_out}".strip()
 
 
 def _extent(readings: list[Reading], fs: float | None, unit: str | None) -> str:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import is_comment
+from armaspec.series.reading.cells import is_comment, is_data, kind_of
 from armaspec.series.reading.sheet import Sheet
 from armaspec.series.reading.table import Column
 
@@ -15,7 +15,7 @@ MAX_HEADER_ROWS = 3
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\S*[/°%³²]\S*|deg\w*|volts?|[mµk]?[vsm]|sec|hpa|mo|dy|hr|mn|\d+[sdn]", re.IGNORECASE
 )
-_MISTYPED_NUMBER = re.compile(r"\d[.,．]\d|^\W*\d+\W*$")
+_MISTYPED_NUMBER = re.compile(r"\d[.,．]\d|\d{4}|^\W*\d+\W*$")
 
 
 def header_rows(sheet: Sheet, keys: list[int], top: int, start: int) -> tuple[list[int], int]:
@@ -36,8 +36,16 @@ def header_rows(sheet: Sheet, keys: list[int], top: int, start: int) -> tuple[li
     if not naming:
         return [], start
     last = naming[-1]
-    if len(keys) == 1 and last - 1 in naming and _MISTYPED_NUMBER.search(names[last][0]):
-        return [last - 1], last  # a bad first value, to be reported as one
+    first, *others = names[last]
+    has_header_above = last - 1 in naming
+    looks_mistyped = _MISTYPED_NUMBER.search(first) is not None
+    if others:
+        follows_names = has_header_above and last == start - 1 and not any(map(is_data, names[last - 1]))
+        is_bad_row = all(kind_of(cell) == "number" for cell in others) and (looks_mistyped or follows_names)
+    else:
+        is_bad_row = looks_mistyped and has_header_above
+    if is_bad_row:
+        return [last - 1] if has_header_above else [], last  # a bad first row, to be reported as one
     rows = [last]
     while rows[0] - 1 in naming and len(rows) < MAX_HEADER_ROWS:
         rows.insert(0, rows[0] - 1)
@@ -57,13 +65,14 @@ def named_columns(sheet: Sheet, header: list[int], body: np.ndarray) -> list[Col
     """The columns of the rows `body`, named by the rows `header`. Empty ones count, except at the right."""
     contiguous = body[-1] - body[0] == len(body) - 1
     cells = sheet.cells.iloc[slice(body[0], body[-1] + 1) if contiguous else body].reset_index(drop=True)
-    labels = sheet.cells.iloc[header].map(lambda cell: " ".join(cell.split()))
-    if header and len(labels.columns) > 1:
-        labels[0] = [re.sub(r"^(#+|%+|//) ?", "", cell) for cell in labels[0]]
+    labels = {row: [" ".join(cell.split()) for cell in sheet.cells.iloc[row]] for row in header}
+    for names in labels.values():
+        names[0] = re.sub(r"^(#+|%+|//) ?", "", names[0])
     columns = []
-    for number, stacked in labels.items():
-        aliases = (*stacked, " ".join(filter(None, stacked.sort_index())))
-        columns.append(Column(number + 1, cells[number], aliases[0], aliases))
+    for number, column in cells.items():
+        aliases = [labels[row][number] for row in header]
+        aliases.append(" ".join(labels[row][number] for row in sorted(header)))
+        columns.append(Column(number + 1, column, aliases[0], tuple(aliases)))
     while len(columns) > 1 and not columns[-1].title and columns[-1].kind == "missing":
         columns.pop()
     return _with_matching_counts(sheet, columns, header[0], body) if header else columns

@@ -16,8 +16,10 @@ from armaspec.errors import InputError
 from armaspec.series import limits
 from armaspec.series.reading import arrays
 from armaspec.series.reading.across import upright, with_month_header
+from armaspec.series.reading.blocks import LONGEST_STUB
 from armaspec.series.reading.delimited import split_text
-from armaspec.series.reading.layout import LONGEST_STUB, find_table
+from armaspec.series.reading.layout import find_table
+from armaspec.series.reading.netcdf import read_netcdf
 from armaspec.series.reading.options import ReadOptions
 from armaspec.series.reading.sheet import Sheet
 from armaspec.series.reading.table import Table, listing
@@ -36,7 +38,7 @@ _ARRAY_READERS = {
     rb"(RIFF|RIFX|RF64)(?s:....)WAVE": arrays.read_wav,
     rb"0 {7}[^\n]{160}\d\d\D\d\d\D": arrays.read_edf,
     rb"MATLAB \d\.\d MAT-file": arrays.read_matlab,
-    rb"CDF[\x01\x02]|\x89HDF": arrays.read_netcdf,
+    rb"CDF[\x01\x02]|\x89HDF": read_netcdf,
 }
 # Text holds none of these control characters, and any other file has one among its first few thousand.
 _CONTROL_CHARACTER = re.compile("[\x01-\x08\x0e-\x19]")

@@ -1,7 +1,7 @@
 """Split a table whose columns are set off by spaces.
 
-There an empty cell leaves no trace, and a name may hold several words. So words are matched to columns in order
-only where their counts agree, and otherwise by where they stand in the line.
+There an empty cell leaves no trace, and a name may hold several words. So words are matched to columns in
+order only where their counts agree, and otherwise by where they stand in the line.
 """
 
 import re
@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from armaspec.errors import InputError
 from armaspec.series.limits import check_cell_count
 from armaspec.series.reading.cells import FLAG, is_comment, is_data, kind_of
 from armaspec.series.reading.sheet import Sheet
@@ -24,6 +25,8 @@ SPACE = " "
 SAMPLED_LINES = 300
 # Rows that are this much rarer than the commonest kind do not set the number of columns.
 RARE_SHARE = 0.1
+# A row may open with so many words, such as a region and a station, before a single value.
+LEADING_LABELS = 2
 # A quoted name, a number that a negative one follows without a space, or any other run of characters.
 _WORD = re.compile(r'"[^"]*"|-?\d*\.?\d+(?=-\d*\.\d)|\S+')
 # What may follow the values of a row, unlike "M" or "<0.5", which stand for one.
@@ -52,8 +55,9 @@ class Ruler:
     @classmethod
     def of(cls, lines: list[str]) -> "Ruler":
         """Measure the widest kind of row that is common among `lines`."""
-        rows = [_words(line) for line in lines if line and not is_comment(line)]
-        rows = [row for row in rows if _is_row(row)] or rows
+        rows = [words for words in map(_words, lines) if _is_row(words) and not is_comment(words[0][0])]
+        if not rows:
+            raise InputError("The file has no numeric data: no line holds mostly numbers.")
         # Titles that hold a number have more text than rows do.
         usual_texts = np.median([_text_count(row) for row in rows])
         rows = [row for row in rows if _text_count(row) <= usual_texts]
@@ -61,8 +65,9 @@ class Ruler:
         commonest = max(counts.values())
         width = max(size for size in counts if counts[size] >= min(max(RARE_SHARE * commonest, 2), commonest))
         full = [row for row in rows if _data_width(row) == width]
-        spans = np.array([[word.span() for word in row[: max(width, 1)]] for row in full])
-        starts, ends = spans[:, :, 0].min(axis=0), spans[:, :, 1].max(axis=0)
+        spans = np.array([[word.span() for word in row[:width]] for row in full])
+        starts = spans[:, :, 0].min(axis=0)
+        ends = spans[:, :, 1].max(axis=0)
         paddings = {right.start() - left.end() for row in full for left, right in pairwise(row[:width])}
         aligned = len(paddings) > 1 and bool((ends[:-1] <= starts[1:]).all())
         return cls(starts, ends, aligned, [word[0] for word in full[0]])
@@ -82,9 +87,8 @@ class Ruler:
         only_time = len(texts) == (2 if self._opens_with_split_time() else 1)
         if width == self.width or has_remark or only_time:
             return texts
-        if placed := self._by_position(
-            [w for rank, w in enumerate(words) if rank < width or w.start() < self.ends[-1]]
-        ):
+        under_columns = words[:width] + [word for word in words[width:] if word.start() < self.ends[-1]]
+        if placed := self._by_position(under_columns):
             return placed
         ends_with_bad_value = self.width == 2 or not re.fullmatch(_REMARK, texts[-1])
         return texts if len(texts) == self.width and ends_with_bad_value else None
@@ -129,7 +133,8 @@ class Ruler:
 
 def split_at_spaces(lines: pd.Series) -> Sheet:
     """The cells of every line, each in its column."""
-    ruler = Ruler.of(lines.iloc[:: max(len(lines) // SAMPLED_LINES, 1)].str.rstrip().tolist())
+    filled = lines[lines.str.strip() != ""]
+    ruler = Ruler.of(filled.iloc[:: max(len(filled) // SAMPLED_LINES, 1)].tolist())
     width = max(ruler.width, len(ruler.example))
     check_cell_count(width * len(lines))
     words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pa.array(lines)))
@@ -176,5 +181,6 @@ def _text_count(words: list[re.Match[str]]) -> int:
 
 
 def _is_row(words: list[re.Match[str]]) -> bool:
-    """Whether the words hold data, and are text for at most one half."""
-    return any(is_data(word[0].strip('"')) for word in words) and 2 * _text_count(words) <= _data_width(words)
+    """Whether the words hold data, and are not mostly text."""
+    data = sum(is_data(word[0].strip('"')) for word in words)
+    return data > 0 and _text_count(words) <= max(_data_width(words) // 2, LEADING_LABELS)

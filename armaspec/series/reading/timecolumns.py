@@ -12,7 +12,7 @@ from armaspec.series.reading.options import TIME, ReadOptions, listed
 from armaspec.series.reading.splitdates import COMPARED_ROWS, SplitTime, is_year_name, years_in
 from armaspec.series.reading.table import SAMPLED_CELLS, Column, Table, find_column, listing, loose
 from armaspec.series.reading.timevalues import column_times
-from armaspec.series.time.dates import is_clock
+from armaspec.series.time.dates import TEXT, is_clock
 from armaspec.series.time.units import COUNTER_NAME, unit_in_name
 
 _TIME_NAME = re.compile(
@@ -21,12 +21,16 @@ _TIME_NAME = re.compile(
 )
 # These name a time only together with a unit, as in "time_s" and "Age (ka)".
 _TIME_WORD = re.compile(r"(time|t|age|date|timestamp|zeit|elapsed)\b")
-# An unnamed year is sought among so many columns, as in "station, day, month, year".
+# A date as digits alone, from 199001 to 19900131235959.
+_PACKED_DATE = r"(1[5-9]|2[01])\d\d(0[1-9]|1[0-2])(\d\d){0,4}"
+# An unnamed year or date is sought among so many columns, as in "station, day, month, year".
 LEADING_COLUMNS = 4
 # A column is meant as the time if this share of its steps is within the tolerance of the usual step. The test
 # is loose, so that faulty times are refused rather than ignored.
 SHARE_OF_STEPS_ALIKE = 0.6
 STEP_TOLERANCE = 0.35
+# Text is meant as dates if this share of it holds a year, which leaves room for gaps.
+SHARE_WITH_YEARS = 0.8
 # So many values do not rise at every step by chance.
 FEWEST_RISING = 10
 
@@ -60,7 +64,7 @@ def find_clock(
     numeric = [column for column in free if column.kind == "number"]
     if not values and len(numeric) == 1 and not any(c.title and c.kind == "missing" for c in free):
         free.remove(numeric[0])  # the only numbers are the series
-    return _dated(table, free, labels, options.dayfirst) or _numbered(table, free, labels, options.dayfirst)
+    return _found(table, free, labels, options.dayfirst)
 
 
 def is_bookkeeping(table: Table, column: Column) -> bool:
@@ -72,29 +76,34 @@ def _chosen(table: Table, columns: list[Column], dayfirst: bool | None) -> Clock
     if len(columns) == 1:
         return Clock(columns, column_times(table, columns[0], dayfirst))
     split = _split_time(table, columns, dayfirst)
+    if split is None and (years := years_in(columns[0], declared=True)) is not None:
+        split = SplitTime(table, columns[0], years)
     if split is None:
         raise InputError(f"None of {listing(c.name for c in columns)} holds years or dates. Check {TIME}.")
     return Clock(columns, split.times(split.fields_of_all(columns)))
 
 
-def _dated(table: Table, free: list[Column], labels: Column | None, dayfirst: bool | None) -> Clock | None:
-    """The time from a column of dates or of years, with the columns that refine it."""
+def _found(table: Table, free: list[Column], labels: Column | None, dayfirst: bool | None) -> Clock:
+    """Dates or years with the columns that refine them, or else one column of clock times or numbers."""
     split = _split_time(table, free, dayfirst)
-    if split is None:
-        return None
-    fields = split.best_fields(free, labels)
-    if fields:
+    fields = [] if split is None else split.best_fields(free, labels)
+    if split and fields:
         return Clock([split.anchor, *(field.column for field in fields)], split.times(fields))
-    if isinstance(split.base, pd.DatetimeIndex):
+    if split and isinstance(split.base, pd.DatetimeIndex):
         return Clock([split.anchor], split.base)
-    # Named years that repeat are refused later, as duplicates.
-    surely_years = split.anchor is free[0] or np.nanmax(split.base) > np.nanmin(split.base)
-    if fields is None and labels is None and surely_years and not is_year_name(split.anchor):
+    opens_with_years = split and fields == [] and split.anchor is free[0]
+    if named := _named_time(free) or (free[0] if opens_with_years else None):
+        return Clock([named], column_times(table, named, dayfirst))
+    if steady := _steady_column(table, free, stacked=labels is not None):
+        times = column_times(table, steady, dayfirst)
+        return Clock([steady], times if labels else _unwrapped(table, times))
+    if split and fields is None and (split.anchor is free[0] or pd.Series(split.base).nunique() > 1):
         raise InputError(
-            f"The years in column {split.anchor.number} repeat, but the columns beside them do not give regular dates. "
-            f"Name the columns of the date with {TIME}, as in --time 1,2,3, or pass --time none."
+            f"The years in column {split.anchor.number} repeat, but the columns beside them give no "
+            f"regular dates. Name the columns of the date with {TIME}, as in --time 1,2,3, or pass "
+            "--time none."
         )
-    return None
+    return Clock([], None)
 
 
 def _split_time(table: Table, columns: list[Column], dayfirst: bool | None) -> SplitTime | None:
@@ -103,13 +112,14 @@ def _split_time(table: Table, columns: list[Column], dayfirst: bool | None) -> S
         if isinstance(times, pd.DatetimeIndex):
             return SplitTime(table, dates, times)
     for column in [*filter(is_year_name, columns), *columns[:LEADING_COLUMNS]]:
-        if column.kind == "number" and (years := years_in(column)) is not None:
+        if column.kind == "number" and (years := years_in(column, is_year_name(column))) is not None:
             return SplitTime(table, column, years)
     return None
 
 
 def _date_column(columns: list[Column]) -> Column | None:
     dates = [column for column in columns if column.kind == "time" and not is_clock(column.first_cell)]
+    dates = dates or list(filter(_holds_packed_dates, columns[:LEADING_COLUMNS]))[:1]
     if len(dates) > 1:
         dates = [column for column in dates if column.cells.nunique() > 1] or dates[:1]
     if len(dates) > 1:
@@ -118,34 +128,33 @@ def _date_column(columns: list[Column]) -> Column | None:
             names = listing(column.name for column in dates)
             raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
         return named[0]
-    packed = (
-        c
-        for c in columns
-        if re.fullmatch(r"(19|20)\d{6}", c.first_cell) and (_is_time_name(c) or c is columns[0])
-    )
-    return dates[0] if dates else next(packed, None)
+    return dates[0] if dates else None
 
 
-def _numbered(table: Table, free: list[Column], labels: Column | None, dayfirst: bool | None) -> Clock:
-    """The time from one column that is not dates: clock times, a name that says so, or steady steps."""
-    named = [column for column in free if column.kind == "time"] or list(filter(_is_time_name, free))
-    if not named and free and free[0].kind == "text" and _mentions_years(free[0]):
-        named = free[:1]  # dates in an unknown spelling: better refused than ignored
-    numeric = [column for column in free if column.kind == "number" and _is_full(column)]
-    steady = (
-        column
-        for column in numeric[:1] + list(filter(_is_counter_name, numeric[1:]))
-        if _is_steady(table, column, stacked=labels is not None)
-    )
-    column = (
-        max(named, key=lambda column: column.cells.nunique())
-        if len(named) > 1
-        else next(iter(named or steady), None)
-    )
-    if column is None:
-        return Clock([], None)
-    times = column_times(table, column, dayfirst)
-    return Clock([column], times if named or labels is not None else _unwrapped(table, times))
+def _holds_packed_dates(column: Column) -> bool:
+    """A station's number may look like a date too, but it never changes."""
+    cells = column.cells.iloc[:COMPARED_ROWS].astype(TEXT).str.strip()
+    cells = cells[cells != ""]
+    return bool(cells.str.fullmatch(_PACKED_DATE).all()) and (cells.nunique() > 1 or _is_time_name(column))
+
+
+def _named_time(columns: list[Column]) -> Column | None:
+    """The finest of the columns whose cells or names say that they are times."""
+    named = [column for column in columns if column.kind == "time"] or list(filter(_is_time_name, columns))
+    if len(named) > 1:
+        return max(named, key=lambda column: column.cells.nunique())
+    if not named and columns and columns[0].kind == "text" and _mentions_years(columns[0]):
+        return columns[0]  # dates in an unknown spelling: better refused than ignored
+    return named[0] if named else None
+
+
+def _steady_column(table: Table, columns: list[Column], stacked: bool) -> Column | None:
+    """The first column of numbers, or one named like a counter, if it advances as a time does."""
+    numeric = [column for column in columns if column.kind == "number"]
+    # An instrument may list its settings in a short column at the left of its samples.
+    first = next((column for column in numeric if not _is_settings(column)), None)
+    candidates = (column for column in numeric if column is first or _is_counter_name(column))
+    return next((column for column in candidates if _is_steady(table, column, stacked)), None)
 
 
 def _is_time_name(column: Column) -> bool:
@@ -163,13 +172,13 @@ def _is_counter_name(column: Column) -> bool:
     )
 
 
-def _is_full(column: Column) -> bool:
-    """False for the few settings that an instrument lists beside its samples."""
-    return not column.is_text or bool((column.cells.iloc[:COMPARED_ROWS] != "").mean() > 1 / 3)
+def _is_settings(column: Column) -> bool:
+    return column.is_text and not column.title and column.cells.iat[-1] == ""
 
 
 def _mentions_years(column: Column) -> bool:
-    return bool(column.cells.iloc[:SAMPLED_CELLS].str.contains(r"\b(?:1[5-9]|20)\d\d\b").mean() > 0.8)
+    has_year = column.cells.iloc[:SAMPLED_CELLS].str.contains(r"\b(?:1[5-9]|20)\d\d\b")
+    return bool(has_year.mean() > SHARE_WITH_YEARS)
 
 
 def _is_steady(table: Table, column: Column, stacked: bool) -> bool:
@@ -193,6 +202,7 @@ def _unwrapped(table: Table, counts: pd.Index) -> pd.Index:
     """Carry on a counter that starts again at 0 or 1, so that a dropped sample is a gap."""
     if counts.dtype.kind != "i" or counts.min() not in (0, 1):
         return counts
+    counts = counts.rename(counts.name or "sample")  # so that a slice from 1500 on is not taken for years
     period = counts.max() - counts.min() + 1
     restarts = np.diff(counts, prepend=counts[0]) < -period / 2
     if not restarts.any():

@@ -8,7 +8,7 @@ from armaspec.series.reading.table import Column, Table, loose
 from armaspec.series.time.dates import parse_times, unpack_number_dates
 from armaspec.series.time.units import DAY, known_unit, unit_in_name
 
-# Spreadsheet day numbers from 1927 to 2119, and Unix times from 1973 to 2128: neither can be a count or a year.
+# Spreadsheet day numbers from 1927 to 2119, and Unix times from 1973 to 2128: too large to be years.
 DAY_NUMBERS = (10_000, 80_000)
 UNIX_SECONDS = (1e8, 5e9)
 

@@ -23,8 +23,9 @@ _COUNTS_FROM_1904 = re.compile(
     rb'date1904="(1|true)"|null-date [^>]*"1904-01-01"|\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00'
 )
 # A cell of an .xlsx sheet with a formula and no value, other than a formula whose value is empty text.
+# A program that stores 0 for want of the value also asks for the workbook to be calculated on loading.
 _UNCALCULATED_CELL = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v>(0?)</v>)?</c>'
 )
 _XLSX_INDEX = "xl/workbook.xml"
 _ODS_CONTENT = "content.xml"
@@ -89,11 +90,14 @@ def _uncalculated_cells(archive: zipfile.ZipFile | None, name: str) -> Iterator[
     if archive is None or _XLSX_INDEX not in archive.namelist():
         return
     index = ElementTree.fromstring(archive.read(_XLSX_INDEX))
+    zero_is_unknown = index.find(".//{*}calcPr[@fullCalcOnLoad='1']") is not None
     entry = next(entry for entry in index.iterfind(".//{*}sheet") if entry.get("name") == name)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
-    for letters, row in _UNCALCULATED_CELL.findall(archive.read("xl/" + target.removeprefix("/xl/"))):
+    for letters, row, zero in _UNCALCULATED_CELL.findall(archive.read("xl/" + target.removeprefix("/xl/"))):
+        if zero and not zero_is_unknown:
+            continue
         column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))
         limits.check_cell_count(int(row) * column)
         yield int(row) - 1, column - 1

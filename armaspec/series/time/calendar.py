@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# Two-digit years are placed so that the series ends in this year or in the 99 before it. It is fixed, so that a
-# file always gives the same dates, and late enough for records that run up to the present.
+# Two-digit years are placed so that the series ends in this year or in the 99 before it. It is fixed, so
+# that a file always gives the same dates, and late enough for records that run up to the present.
 LATEST_SHORT_YEAR = 2037
 # Rows that are at most so many years apart can be followed through several centuries.
 LONGEST_STEP_YEARS = 10
