@@ -109,6 +109,8 @@ def test_names_that_do_not_line_up_are_not_used(text):
         "time temp rain\n2020-01-01 00:00 5.5 70\n2020-01-01 01:00 6.5 90\n2020-01-01 02:00 4.5 80\n",
         "year temp rain\n1990 5.5 70\n1991 6.5 * 90 Provisional\n1992 4.5 80 *\n",
         "year  temp  rain\n1990   5.5    70\n1991          90  Provisional\n1992  14.5    80\n",
+        "Gauge 7, north, since 1990\n\n# year,temp,rain\n1990,5,70\n1991,6,90\n1992,4,80\n",
+        "year,temp,rain\n# moved, twice, in May\n1990,5,70\n1991,6,90\n1992,4,80\n",
         "year,temp,rain\n1990,5,70 p\n1991,6,90E\n1992,4,80(e)\n",
         "# USGS\nagency\tsite\tdatetime\train\tcd\n5s\t15s\t20d\t14n\t10s\n"
         "USGS\t01\t2020-01-01\t70\tA\nUSGS\t01\t2020-01-02\t90\tA\nUSGS\t01\t2020-01-03\t80\tP\n",
@@ -176,9 +178,10 @@ def test_each_of_several_codes_must_be_explained():
     assert_array_equal(read(text, missing=[-99.9, "none"]), [4, NAN, 5, 9999, 6, 3])
 
 
-def test_a_column_of_nothing_but_a_code_is_refused():
+@pytest.mark.parametrize("middle", ["1.25", "99.00"])
+def test_a_column_that_is_mostly_a_code_is_refused(middle):
     with pytest.raises(InputError, match="--missing 99"):
-        read("y\n99.00\n99.00\n1.25\n99.00\n99.00\n")
+        read(f"y\n99.00\n99.00\n{middle}\n99.00\n99.00\n")
 
 
 def test_codes_in_words_and_in_regressors():

@@ -191,7 +191,7 @@ def test_ambiguity_names_the_option_that_settles_it(text, message, options, valu
         (table().replace("1990-04-01", "1990-14-01"), "'1990-14-01' in line 5"),
         (table().replace("1990-04-01", ""), "no time in line 5"),
         (table("%b %Y").replace("Feb 1992", "Fab 1992"), "'Fab 1992' in line 27"),
-        ('"a,b\n"1",2\n3,4\n5,6\n', "do not line up"),
+        ('"a","b\n"c","d"\n3,4\n5,6\n', "do not line up"),
         ("x,y\n5,1\n3,2\n9,3\n1,4\n", "--column"),
         ("year,week,y\n1990,1,3\n1990,2,7\n1990,3,1\n1991,1,4\n", "Duplicate"),
         (b"PK\x03\x04 cut short", "damaged"),

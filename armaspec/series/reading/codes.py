@@ -14,7 +14,7 @@ from armaspec.series.time.placement import RowNamer
 Missing = float | str | Iterable[float | str] | None
 
 # Runs of nines such as -99.99 and 9999, -1, -9, and the huge fill values of netCDF and Fortran.
-_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-0\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
 # A code of a size outside this range, such as -1, may well be a value, unless it repeats.
 SIZES_SUSPECT_ALONE = (9.5, 1e10)
 # A binary file may store -99.99 with this relative error.
@@ -91,6 +91,8 @@ def _likely_code(values: np.ndarray) -> float | None:
     if not len(finite) or not (_is_code(finite.min()) or _is_code(finite.max())):
         return None
     distinct, counts = np.unique(finite, return_counts=True)
+    if len(distinct) == 1:  # a sensor that was never fitted
+        return float(distinct[0]) if abs(distinct[0]) > SIZES_SUSPECT_ALONE[0] else None
     # A file may use several codes, so all are set aside at both ends.
     low = len(list(takewhile(_is_code, distinct)))
     high = len(distinct) - len(list(takewhile(_is_code, distinct[::-1])))

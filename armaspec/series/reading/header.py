@@ -32,9 +32,12 @@ def header_rows(sheet: Sheet, keys: list[int], top: int, start: int) -> tuple[li
     }
     values = slice(1 if len(keys) > 1 else 0, None)
     naming = [row for row, cells in names.items() if 2 * sum(map(bool, cells[values])) >= len(cells[values])]
-    naming = [row for row in naming if not is_comment(above[0][row])] or naming
     if not naming:
         return [], start
+    # A comment names the columns, unless it only follows the line that does.
+    empty = [row for row in above.index[(above == "").all(axis=1)] if row < naming[-1]]
+    naming = [row for row in naming if row > max(empty, default=-1)]
+    naming = [row for row in naming if not is_comment(above[0][row])] or naming
     last = naming[-1]
     first, *others = names[last]
     has_header_above = last - 1 in naming
