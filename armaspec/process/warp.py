@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from math import ceil
 
 import numpy as np
 
 from armaspec.process.filtering import ar_filter, as_rows
-from armaspec.process.kernels.recursions import delay_rows
+from armaspec.process.kernels.recursions import FORGOTTEN, delay_rows
 from armaspec.types import Array
 
-# D^P delays no frequency by more than P (1 + |λ|)/(1 − |λ|). These margins take its response below 1e-13.
-DELAY_MARGIN = 1.15
-DECAY_TIMES = 40
+# Cauchy's bound is tried on circles of radius |λ| to minus these powers. The best is near 0 for a long
+# polynomial, and near 1 for a short one.
+RADIUS_POWERS = 1 / (1 + np.geomspace(0.002, 500, 60))
 # Bounds the memory that the responses of the powers of D take at once.
 MAX_RESPONSE_VALUES = 2**22
 
@@ -27,11 +26,16 @@ def plain_roots(roots: Array, warp: float) -> Array:
     return (roots + warp) / (1 + warp * roots)
 
 
-def memory(degree: int, warp: float) -> int:
-    """The last lag at which a polynomial in D still responds."""
+def memory(degree: int, warp: float, tolerance: float = FORGOTTEN) -> int:
+    """The lag beyond which the impulse responses of D⁰ … D^degree are under ``tolerance``.
+
+    By Cauchy's bound, a response at lag t is at most the largest |D|^degree on a circle, over its radius^t.
+    """
     if warp == 0:
         return degree
-    return ceil((DELAY_MARGIN * degree * (1 + abs(warp)) + DECAY_TIMES) / (1 - abs(warp)))
+    radii = abs(warp) ** -RADIUS_POWERS
+    largest = (radii - abs(warp)) / (1 - abs(warp) * radii)
+    return int(np.min((degree * np.log(largest) - np.log(tolerance)) / np.log(radii)))
 
 
 def delayed(values: Array, warp: float, degree: int) -> Iterator[Array]:
@@ -44,6 +48,12 @@ def delayed(values: Array, warp: float, degree: int) -> Iterator[Array]:
     for _ in range(degree):
         values = delay_rows(as_rows(values), warp)
         yield values
+
+
+def laguerre_functions(warp: float, count: int, length: int) -> Iterator[Array]:
+    """The impulse responses of √(1 − λ²) D^k/(1 − λz) for k under ``count``, which are orthonormal."""
+    first = np.sqrt(1 - warp**2) * warp ** np.arange(length, dtype=float)
+    return (rows[0] for rows in islice(delayed(first[None], warp, count), count))
 
 
 def polynomial_response(polynomial: Array, warp: float, length: int) -> Array:
