@@ -81,6 +81,16 @@ def test_leave_one_out_matches_dense_algebra(specification, differencing, n):
         assert np.isnan(sd[gaps]).all()
 
 
+def test_leave_one_out_with_brief_and_lasting_memories_in_one_batch():
+    pacf = np.array([[0.5, 0.97], [0.5, -0.4], [-0.2, 0.0]])
+    series = np.random.default_rng(0).normal(size=(3, 300))
+    laws = processes_of(Arma(1, 1), pacf).leave_one_out(series, Differencing(1))
+    for own, row, mean, sd in zip(pacf, series, *laws, strict=True):
+        precision = complete_precision(Arma(1, 1), own, Differencing(1), 300)
+        np.testing.assert_allclose(sd**-2, np.diag(precision), rtol=1e-7)
+        np.testing.assert_allclose((row - mean) / sd**2, precision @ row, atol=1e-6)
+
+
 @every_model
 @pytest.mark.parametrize("differencing", [NO_DIFFERENCING, Differencing(1, 1, 4)])
 @pytest.mark.parametrize("n", [16, 80])

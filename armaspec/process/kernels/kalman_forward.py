@@ -16,6 +16,8 @@ from armaspec.types import Array
 # A state whose variances sum to less than this is known to rounding error.
 SETTLED = 1e-14
 NEVER_SETTLED = 0.0
+# Up to this size of the state, sums in a register are quicker than vector instructions.
+MAX_SMALL_SIZE = 6
 
 
 class Tape(NamedTuple):
@@ -60,8 +62,21 @@ def row_start(slot: int, i: int, size: int) -> np.uintp:
 
 
 @inlined
+def short_dot(first: Array, second: Array, length: int) -> float:
+    """A sum that ends with entry 0, the newest, for which each step has to wait."""
+    total = 0.0
+    for j in range(length - 1, -1, -1):
+        total += first[np.uintp(j)] * second[np.uintp(j)]
+    return total
+
+
+@inlined
 def times_covariance(tape: Tape, slot: int, vector: Array, product: Array, size: int) -> None:
     """Multiply by the covariance of the state. Seasonal models have mostly zeros in ``vector``."""
+    if size <= MAX_SMALL_SIZE:
+        for i in range(size):
+            product[i] = short_dot(tape.covariances[row_start(slot, i, size) :], vector, size)
+        return
     for j in range(size):
         product[j] = 0.0
     for i in range(size):
@@ -70,15 +85,6 @@ def times_covariance(tape: Tape, slot: int, vector: Array, product: Array, size:
             row = tape.covariances[row_start(slot, i, size) :]
             for j in range(size):
                 product[j] += weight * row[j]
-
-
-@inlined
-def short_dot(first: Array, second: Array, length: int) -> float:
-    """A sum that ends with entry 0, the newest, for which each step has to wait."""
-    total = 0.0
-    for j in range(length - 1, -1, -1):
-        total += first[np.uintp(j)] * second[np.uintp(j)]
-    return total
 
 
 @inlined

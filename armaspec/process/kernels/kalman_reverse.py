@@ -17,6 +17,7 @@ from armaspec.process.kernels.kalman_forward import (
     times_covariance,
 )
 from armaspec.process.kernels.state_space import System, stage
+from armaspec.process.kernels.vectors import dot
 from armaspec.types import Array
 
 
@@ -61,12 +62,8 @@ def correct_reverse(tape: Tape, bar: Adjoint, slot: int, size: int) -> None:
     gain = tape.gains[now]
     weight = tape.weights[now]
     gain_bar = bar.vector
-    for j in range(size):
-        gain_bar[j] = 0.0
     for i in range(size):
-        pull = -weight * gain[i]
-        for j in range(size):
-            gain_bar[j] += pull * bar.covariance[i, j]
+        gain_bar[i] = -weight * dot(bar.covariance[i], gain, size)
     slope = short_dot(gain, gain_bar, size) / 2
     for c in range(len(bar.state)):
         along = weight * short_dot(gain, bar.state[c], size)

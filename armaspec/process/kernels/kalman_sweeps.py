@@ -116,11 +116,10 @@ def forward_sweep(kalman: Filter, regression: Regression) -> float:
         _, steps = span(kalman, block)
         add_rows(regression, tape.errors, tape.weights, steps)
         for slot in range(steps):
-            if tape.weights[slot] != 0 and tape.variances[slot] != 1:
-                product *= tape.variances[slot] if tape.variances[slot] > 0 else np.nan
-                if product > MAX_PRODUCT:
-                    log_variances += np.log(product)
-                    product = 1.0
+            product *= tape.variances[slot] if tape.weights[slot] != 0 else 1.0
+            if not 0 < product < MAX_PRODUCT:
+                log_variances += np.log(product)
+                product = 1.0
     return log_variances + np.log(product)
 
 

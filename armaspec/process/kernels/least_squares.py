@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner
-from armaspec.process.kernels.vectors import add_scaled, dot
+from armaspec.process.kernels.cache import allocating, inner, long_sum
+from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
 
 # The prior precision of what differencing leaves open. It is far too small to move an estimate, and large
@@ -26,31 +26,41 @@ def regression_of(columns: int) -> Regression:
     return Regression(np.zeros(columns), np.zeros((columns, columns)))
 
 
+@long_sum
+def weighted_dot(first: Array, second: Array, weights: Array, length: int) -> float:
+    """Over the first ``length`` entries."""
+    total = 0.0
+    for t in range(length):
+        total += weights[t] * first[t] * second[t]
+    return total
+
+
 @allocating
 def add_rows(regression: Regression, values: Array, weights: Array, rows: int) -> None:
     """Add the first ``rows`` entries of each column of ``values`` (column, row), by Gram-Schmidt."""
     count = len(values)
-    length = count + rows
-    # The rows so far are equivalent to those of U, which go first.
-    stacked = np.zeros((count, length))
-    all_weights = np.zeros(length)
-    add_scaled(all_weights, 1.0, regression.pivots, count)
-    add_scaled(all_weights[count:], 1.0, weights, rows)
+    # The rows so far are equivalent to those of U, weighted by the pivots.
+    earlier = np.zeros((count, count))
     for a in range(count):
-        stacked[a, a] = 1.0
+        earlier[a, a] = 1.0
         for b in range(a + 1, count):
-            stacked[b, a] = regression.slopes[a, b - a - 1]
-        add_scaled(stacked[a, count:], 1.0, values[a], rows)
-    weighted = np.empty(length)
+            earlier[b, a] = regression.slopes[a, b - a - 1]
+    earlier_weights = regression.pivots.copy()
+    residuals = np.empty((count, rows))
     for a in range(count):
-        for row in range(length):
-            weighted[row] = all_weights[row] * stacked[a, row]
-        pivot = dot(weighted, stacked[a], length)
-        regression.pivots[a] = pivot
-        for b in range(a + 1, count):
-            slope = dot(weighted, stacked[b], length) / pivot if pivot != 0 else 0.0
+        for row in range(rows):
+            residuals[a, row] = values[a, row]
+    for a in range(count):
+        for b in range(a, count):
+            product = weighted_dot(earlier[a], earlier[b], earlier_weights, a + 1)
+            product += weighted_dot(residuals[a], residuals[b], weights, rows)
+            if b == a:
+                regression.pivots[a] = product
+                continue
+            slope = product / regression.pivots[a] if regression.pivots[a] != 0 else 0.0
             regression.slopes[a, b - a - 1] = slope
-            add_scaled(stacked[b], -slope, stacked[a], length)
+            add_scaled(earlier[b], -slope, earlier[a], a + 1)
+            add_scaled(residuals[b], -slope, residuals[a], rows)
 
 
 @allocating

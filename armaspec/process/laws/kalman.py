@@ -16,8 +16,10 @@ from armaspec.types import Array
 # Measured costs in seconds: of a draw, of a step, and of a step's work on one number.
 DRAW_SECONDS = 3e-6
 STEP_SECONDS = 2e-8
-MEAN_SECONDS = 1.2e-9
-COVARIANCE_SECONDS = 3e-10
+MEAN_SECONDS = 7e-10
+COVARIANCE_SECONDS = 1.3e-10
+# Starting on a row of the covariance costs as much as this many of its entries.
+ROW_OVERHEAD = 20
 
 
 def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, degree: int) -> float:
@@ -28,7 +30,9 @@ def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, deg
     restarts = np.r_[-q, np.flatnonzero(~seen), len(seen)]
     unsettled = np.minimum(np.diff(restarts), settling).sum()
     means = len(seen) * (STEP_SECONDS + MEAN_SECONDS * columns * (size + columns / 2))
-    return float(DRAW_SECONDS + means + unsettled * (STEP_SECONDS + COVARIANCE_SECONDS * size * (size + 30)))
+    return float(
+        DRAW_SECONDS + means + unsettled * (STEP_SECONDS + COVARIANCE_SECONDS * size * (size + ROW_OVERHEAD))
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,10 +22,10 @@ from armaspec.types import Array
 # Beyond this order the Kalman filter, whose start costs the cube of it, is the slower way.
 MAX_KALMAN_AR_ORDER = 12
 # Measured costs in seconds: of the start for each L², of a time, of a gap within reach, of a pair of them.
-START_SECONDS = 6e-10
-TIME_SECONDS = 5e-8
-GAP_SECONDS = 1.5e-8
-PAIR_SECONDS = 2e-10
+START_SECONDS = 3e-10
+TIME_SECONDS = 3e-8
+GAP_SECONDS = 6e-9
+PAIR_SECONDS = 1e-10
 
 
 def is_long_autoregression(specification: Specification) -> bool:
