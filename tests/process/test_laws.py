@@ -212,6 +212,27 @@ def test_a_warped_spectrum_of_twelve_decades_keeps_its_digits():
     assert terms.sum() == pytest.approx(dense_models.precise_loglik(pacf, [], series[0], 0.6), abs=1e-3)
 
 
+def test_leave_one_out_beside_a_long_gap_in_a_spectrum_of_twelve_decades():
+    pacf = np.r_[0.99, -0.98, 0.97, -0.95, 0.92, -0.85, 0.6, -0.2]
+    batch = processes_of(Flexible(8, -0.3, 1.0, 1.0), pacf[None])
+    series = batch.replicate(np.zeros((1, 400)), NO_DIFFERENCING, np.random.default_rng(9))
+    series[:, 100:] = np.nan
+    # With nothing after it, leaving out the last observation is predicting it.
+    mean, sd = np.array(batch.leave_one_out(series, NO_DIFFERENCING))[:, 0, 99]
+    expected_mean, expected_sd = np.array(batch.one_step(series, NO_DIFFERENCING))[:, 0, 99]
+    assert sd == pytest.approx(expected_sd, rel=1e-2)
+    assert mean == pytest.approx(expected_mean, abs=1e-2)
+
+
+def test_a_long_gap_is_filled_even_when_its_precision_is_singular_to_rounding():
+    batch = processes_of(Flexible(16, -0.3, 1.0, 1.0), np.tile([0.9, -0.9], (1, 8)))
+    rng = np.random.default_rng(10)
+    series = batch.replicate(np.zeros((1, 600)), NO_DIFFERENCING, rng)
+    largest = np.abs(series).max()
+    series[:, 200:400] = np.nan
+    assert np.abs(batch.fill_gaps(series, NO_DIFFERENCING, rng)).max() < 10 * largest
+
+
 def test_a_mixture_answers_in_the_order_of_its_draws():
     rng = np.random.default_rng(8)
     parts = [

@@ -10,6 +10,8 @@ from armaspec.types import Array
 
 # A pivot under this share of its diagonal entry is rounding error.
 MIN_PIVOT = 1e-15
+# A solution that has died away to this adds nothing more to a sum of squares at σ = 1.
+NEGLIGIBLE = 1e-12
 
 
 class Envelope(NamedTuple):
@@ -38,15 +40,13 @@ def at(envelope: Envelope, i: int, j: int) -> np.uintp:
 
 @inner
 def factorise(envelope: Envelope, matrix: Array) -> bool:
-    """Cholesky's factor L, in place. False if a pivot had to be raised to keep it positive."""
-    definite = True
+    """Cholesky's factor L, in place. False, with the work unfinished, unless it is positive definite."""
     for j in range(len(envelope.first)):
         own = matrix[at(envelope, j, envelope.first[j]) :]
         diagonal = matrix[at(envelope, j, j)]
         pivot = diagonal - dot(own, own, j - envelope.first[j])
         if not pivot > MIN_PIVOT * abs(diagonal):
-            definite = False
-            pivot = MIN_PIVOT * max(abs(diagonal), 1.0)
+            return False
         matrix[at(envelope, j, j)] = np.sqrt(pivot)
         scale = 1 / np.sqrt(pivot)
         # A column's entries do not wait for each other, as a row's would.
@@ -54,7 +54,7 @@ def factorise(envelope: Envelope, matrix: Array) -> bool:
             start = envelope.first[np.uintp(i)]
             known = dot(matrix[at(envelope, i, start) :], matrix[at(envelope, j, start) :], j - start)
             matrix[at(envelope, i, j)] = scale * (matrix[at(envelope, i, j)] - known)
-    return definite
+    return True
 
 
 @inner
@@ -76,26 +76,20 @@ def solve_upper(envelope: Envelope, factor: Array, vector: Array) -> None:
 
 
 @inner
-def times_block(envelope: Envelope, matrix: Array, start: int, vector: Array, product: Array) -> None:
-    """Multiply by the square block on the diagonal that begins at ``start``."""
-    for i in range(len(vector)):
-        row = matrix[at(envelope, start + i, start) :]
-        product[i] = dot(row, vector, i + 1)
-        add_scaled(product, vector[i], row, i)
+def inverse_form(envelope: Envelope, factor: Array, vector: Array, start: int, stop: int) -> float:
+    """v'(LL')⁻¹v, for a v that is ``vector`` from ``start`` to ``stop`` and 0 elsewhere. It is overwritten.
 
-
-@inner
-def invert_within(envelope: Envelope, factor: Array, column: Array, product: Array) -> None:
-    """Replace L by the entries of (LL')⁻¹ that the envelope holds, by Takahashi's recursion.
-
-    ``column`` and ``product`` are room to work.
+    Entries of the inverse would be quicker to reuse, but their rounding errors swamp a steep spectrum.
     """
-    for j in range(len(envelope.first) - 1, -1, -1):
-        below = envelope.last[j] - j
-        root = factor[at(envelope, j, j)]
-        for i in range(below):
-            column[i] = factor[at(envelope, j + 1 + i, j)] / root
-        times_block(envelope, factor, j + 1, column[:below], product)
-        for i in range(below):
-            factor[at(envelope, j + 1 + i, j)] = -product[i]
-        factor[at(envelope, j, j)] = 1 / root**2 + dot(column, product, below)
+    total = 0.0
+    last_felt = start - 1
+    for i in range(start, len(vector)):
+        first = max(envelope.first[i], start)
+        if i >= stop and first > last_felt:
+            break
+        known = dot(factor[at(envelope, i, first) :], vector[np.uintp(first) :], i - first)
+        vector[i] = ((vector[i] if i < stop else 0.0) - known) / factor[at(envelope, i, i)]
+        total += vector[i] ** 2
+        if abs(vector[i]) > NEGLIGIBLE:
+            last_felt = i
+    return total

@@ -11,6 +11,7 @@ from armaspec.process.kernels.cache import allocating, inner
 from armaspec.process.kernels.kalman_forward import Tape, filter_block, slot_start, tape_of
 from armaspec.process.kernels.kalman_reverse import Adjoint, reverse_block
 from armaspec.process.kernels.least_squares import Regression, add_rows, regression_of
+from armaspec.process.kernels.recursions import VANISHED
 from armaspec.process.kernels.state_space import System
 from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
@@ -19,8 +20,6 @@ from armaspec.types import Array
 TAPE_VALUES = 2**17
 # A block has at least this many steps for each entry of the state, so that saving the state costs little.
 MIN_STEPS_PER_ENTRY = 16
-# Columns that die away are set to zero here, before they reach the slow subnormal numbers.
-VANISHED = 1e-100
 # Variances are multiplied up to this before one logarithm is taken of them all.
 MAX_PRODUCT = 1e100
 # The degrees of freedom that stand for σ = 1.
@@ -69,7 +68,7 @@ def span(kalman: Filter, block: int) -> tuple[int, int]:
 
 @inner
 def copy_state(target: Array, source: Array, length: int) -> None:
-    """Copy the first entries."""
+    """Copy the first entries, and drop those that have died away."""
     for i in range(length):
         target[i] = 0.0 if abs(source[i]) < VANISHED else source[i]
 

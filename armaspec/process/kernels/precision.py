@@ -8,16 +8,19 @@ import numpy as np
 
 from armaspec.process.kernels.cache import allocating, inner, kernel
 from armaspec.process.kernels.envelope import (
+    MIN_PIVOT,
     Envelope,
     at,
     factorise,
-    invert_within,
+    inverse_form,
     solve_lower,
     solve_upper,
-    times_block,
 )
-from armaspec.process.kernels.vectors import add_scaled, dot
+from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
+
+# Few tries, and a ridge not much higher than it has to be.
+RIDGE_GROWTH = 4.0
 
 
 @inner
@@ -32,7 +35,11 @@ def advance(row: Array, weights: Array, mirrored: Array, t: int, n: int) -> None
 
 @allocating
 def gap_factor(weights: Array, n: int, gaps: Array, envelope: Envelope) -> Array:
-    """The Cholesky factor of G."""
+    """The Cholesky factor of G.
+
+    Beyond some 14 decades, or where differencing leaves a level open, G is singular to rounding error. Its
+    diagonal then grows by as little as cures that.
+    """
     order = len(weights) - 1
     mirrored = weights[::-1].copy()
     row = np.zeros(2 * order + 1)
@@ -43,8 +50,14 @@ def gap_factor(weights: Array, n: int, gaps: Array, envelope: Envelope) -> Array
         for j in range(envelope.first[i], i + 1):
             if gaps[i] - gaps[j] <= order:
                 matrix[at(envelope, i, j)] = row[order - gaps[i] + gaps[j]]
-    factorise(envelope, matrix)
-    return matrix
+    factor = matrix.copy()
+    ridge = MIN_PIVOT
+    while not factorise(envelope, factor) and ridge < 1:
+        ridge *= RIDGE_GROWTH
+        factor = matrix.copy()
+        for i in range(len(gaps)):
+            factor[at(envelope, i, i)] *= 1 + ridge
+    return factor
 
 
 @kernel
@@ -65,14 +78,12 @@ def gap_shifts(filters: Array, n: int, gaps: Array, envelope: Envelope, pulls: A
 
 @kernel
 def observed_precisions(filters: Array, n: int, gaps: Array, envelope: Envelope) -> Array:
-    """The diagonal of the observed points' precision. The envelope must reach twice as far as the filter."""
+    """The diagonal of the observed points' precision."""
     order = filters.shape[1] - 1
     precisions = np.empty((len(filters), n))
     links = np.empty(len(gaps))
-    product = np.empty(len(gaps))
     for draw in range(len(filters)):
-        inverse = gap_factor(filters[draw], n, gaps, envelope)
-        invert_within(envelope, inverse, links, product)
+        factor = gap_factor(filters[draw], n, gaps, envelope)
         mirrored = filters[draw, ::-1].copy()
         row = np.zeros(2 * order + 1)
         start = 0
@@ -84,7 +95,6 @@ def observed_precisions(filters: Array, n: int, gaps: Array, envelope: Envelope)
             while start < stop and gaps[start] < t - order:
                 start += 1
             for i in range(start, stop):
-                links[i - start] = row[order + gaps[i] - t]
-            times_block(envelope, inverse, start, links[: stop - start], product)
-            precisions[draw, t] = row[order] - dot(links, product, stop - start)
+                links[i] = row[order + gaps[i] - t]
+            precisions[draw, t] = row[order] - inverse_form(envelope, factor, links, start, stop)
     return precisions

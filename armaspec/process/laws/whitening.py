@@ -127,7 +127,7 @@ class WhiteningLaws(Laws):
         window = self._window(series.shape[1], differencing)
         gaps = np.flatnonzero(~seen_in(series))
         filled = window.fill(series, np.zeros((len(series), len(gaps))))
-        envelope = envelope_of(gaps, 2 * window.reach)
+        envelope = envelope_of(gaps, window.reach)
         diagonal = observed_precisions(window.level_filters, series.shape[1], gaps, envelope)
         return Precision(window.weigh(filled), diagonal)
 
