@@ -1,5 +1,6 @@
 import arviz as az
 import dense
+import made_up
 import numpy as np
 import pytensor.tensor as pt
 import pytest
@@ -10,6 +11,8 @@ import armaspec
 from armaspec import InputError, Process, priors
 from armaspec.diagnostics import predictive
 from armaspec.diagnostics.checks import failed
+from armaspec.process.families import Arma
+from armaspec.series.mean import MeanModel
 
 
 def last_given_the_rest(ar, ma, d, u):
@@ -154,3 +157,33 @@ def test_long_series_are_thinned_and_say_so(monkeypatch):
     assert tree.log_likelihood.y.shape == (4, 25, 200)
     assert tree.posterior.sigma.shape == (4, 25)
     assert tree.attrs["thinning"] == "Thinned to 100 of 4,000 draws and the last 200 of 309 points."
+
+
+def test_prior_predictive_follows_the_prior_over_orders():
+    fit = sunspots("auto")
+    prior = fit.prior_predictive(1000).prior
+    is_white = (prior.ar == 0).all("ar_lag") & (prior.ma == 0).all("ma_lag")
+    expected = fit.orders.set_index("label").prior_probability["ARMA(0,0)"]
+    assert float(is_white.mean()) == pytest.approx(expected, abs=0.05)
+    assert "heaviest member" in made_up.flexible(beside_arma=True).prior_predictive(20).attrs["note"]
+
+
+def test_forecast_paths_are_joint():
+    own = made_up.component(Arma(1, 0), [0.8], noise=0.0, count=4000)
+    fit = made_up.fit_of([own], B.simulate(30, 1), MeanModel(trend="n"), draws=2000)
+    weights = np.cumsum(0.8 ** np.arange(12))
+    assert float(fit.forecast(12).draws.sum("time").var()) == pytest.approx(weights @ weights, rel=0.07)
+
+
+def test_a_logarithm_is_undone_in_forecasts_and_imputations():
+    logs = np.r_[B.simulate(30, 1), np.nan, 0.0]
+    own = made_up.component(Arma(0, 0), [], beta=[6.0], sigma=0.5, noise=0.0, count=4000)
+    fit = made_up.fit_of([own], logs, MeanModel(), transform="log", draws=2000)
+    law = stats.lognorm(0.5, scale=np.exp(6))
+    forecast = fit.forecast(1).squeeze()
+    quantiles = [forecast.lower, forecast["median"], forecast.upper]
+    np.testing.assert_allclose(quantiles, law.ppf([0.05, 0.5, 0.95]), rtol=1e-6)
+    mean, square = (law.expect(lambda x, k=k: x**k, ub=law.ppf(0.9995), conditional=True) for k in (1, 2))
+    np.testing.assert_allclose([forecast["mean"], forecast.sd], [mean, np.sqrt(square - mean**2)], rtol=1e-4)
+    assert fit.impute()["mean"].item() == pytest.approx(mean, rel=0.03)
+    assert fit.spectrum().series == "log of y"

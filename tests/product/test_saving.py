@@ -1,7 +1,9 @@
 import pickle
+import signal
 from pathlib import Path
 
 import arviz as az
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,3 +90,76 @@ def test_unusable_files_are_refused(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             armaspec.load(tmp_path / f"{name}.nc")
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "density", "forecast", "time"),
+    [
+        ("fixed", "ARMA(2,1), superharmonic prior", 3.583774816, 9.777903873, "41"),
+        ("differenced", "ARIMA(1,1,0), superharmonic prior", 3.237691743, 37.49919824, "41"),
+        ("custom", "ARMA(1,0), ridge prior", 3.114635016, -0.4522351067, "41"),
+        ("from1659", "ARMA(1,0), superharmonic prior", 0.2514150277, -0.4928743733, "1662-06"),
+        ("from1400", "ARMA(0,1), superharmonic prior", 4.923423012, -0.01475448802, "1441-01"),
+    ],
+)
+def test_version_1_files_give_what_their_release_gave(name, title, density, forecast, time, tmp_path):
+    armaspec.load(VERSION_1.with_stem(name)).save(tmp_path / "again.nc")
+    fit = armaspec.load(tmp_path / "again.nc")
+    ahead = fit.forecast(2, {"rain": [0, 0]} if "constant_data" in fit.idata else None)
+    assert fit.title == title
+    assert fit.spectrum([fit.fs / 4]).density.item() == pytest.approx(density)
+    assert ahead["mean"][1] == pytest.approx(forecast)
+    assert str(ahead.time.values[1]).startswith(time)
+    assert np.isfinite(fit.predictive().log_prior.joint).all()
+    assert az.from_netcdf(tmp_path / "again.nc").observed_data.sizes["time"] == 40
+
+
+def test_migration_keeps_every_draw_in_its_place():
+    with xr.open_datatree(VERSION_1) as old:
+        new = armaspec.load(VERSION_1).idata
+        for group, node in old.children.items():
+            for name, values in node.data_vars.items():
+                xr.testing.assert_allclose(new[group][name], values)
+
+
+@pytest.mark.parametrize(
+    "name", ["posterior/sigma", "posterior/ar", "partial_autocorrelations/ar", "posterior/mean"]
+)
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_zeroed_draws_are_refused(format_version, name, tmp_path):
+    path = tmp_path / "fit.nc"
+    path.write_bytes(VERSION_1.with_stem("fixed").read_bytes())
+    if format_version == 2:
+        armaspec.load(path).save(path)
+    with h5py.File(path) as file:
+        stored = file[name].id
+        chunk = stored.get_chunk_info(0) if format_version == 2 else None
+        start, size = (chunk.byte_offset, chunk.size) if chunk else (stored.get_offset(), 64)
+    content = bytearray(path.read_bytes())
+    content[start : start + size] = bytes(size)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        armaspec.load(path)
+
+
+def test_a_tree_that_xarray_wrote_loads(tmp_path):
+    awkward(1).idata.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
+    assert armaspec.load(tmp_path / "fit.nc").summary() == awkward(1).summary()
+
+
+def test_an_interrupt_while_saving_is_raised_and_leaves_no_file(tmp_path, monkeypatch):
+    class Finalised:
+        """Like h5py's objects: Python ignores an exception that is raised in a finaliser."""
+
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def write(self, scratch, **options):
+        scratch.write_text("half")
+        Finalised()
+
+    fit = awkward(1)
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", write)
+    with pytest.raises(KeyboardInterrupt):
+        fit.save(tmp_path / "fit.nc")
+    assert not list(tmp_path.iterdir())
