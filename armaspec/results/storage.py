@@ -14,6 +14,7 @@ import xarray as xr
 
 from armaspec.errors import InputError
 from armaspec.files import replacing
+from armaspec.results.heaps import check_heaps
 from armaspec.results.migration import from_version_1
 from armaspec.results.posterior import Posterior
 from armaspec.results.tree import FORMAT_VERSION, time_coordinate
@@ -91,11 +92,19 @@ def to_bytes(tree: xr.DataTree) -> bytes:
         return file.read_bytes()
 
 
+def read_format(file: Path) -> int | None:
+    """The format version, or None for another netCDF file. h5netcdf is noisy if the root is unreadable."""
+    import h5py
+
+    with h5py.File(file) as stored:
+        found = dict(stored.attrs).get("armaspec_format")
+    return None if found is None else np.asarray(found).item()
+
+
 def read_file(file: Path) -> xr.DataTree:
     """Read a fit whole and close the file, so that it can be overwritten. The times are left as stored."""
-    options = {"phony_dims": "access", "decode_times": False, "decode_timedelta": False}
-    with xr.open_datatree(file, engine="h5netcdf", **options) as tree:  # type: ignore[arg-type]
-        return tree.load() if "armaspec_format" in tree.attrs else tree
+    with xr.open_datatree(file, engine="h5netcdf", decode_times=False, decode_timedelta=False) as tree:
+        return tree.load()
 
 
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
@@ -104,10 +113,10 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     if not file.is_file():
         raise InputError(f"There is no file {path}.")
     try:
-        tree = uninterrupted(lambda: read_file(file))
+        check_heaps(file)
+        found = uninterrupted(lambda: read_format(file))
     except UNREADABLE as error:
         raise InputError(f"{path} is truncated, damaged or not a netCDF file: {error}") from error
-    found = tree.attrs.get("armaspec_format")
     if found is None:
         raise InputError(f"{path} is a netCDF file, but not a fit saved by armaspec.")
     if found not in range(1, FORMAT_VERSION + 1):
@@ -116,13 +125,14 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
             "Upgrade it."
         )
     try:
+        tree = uninterrupted(lambda: read_file(file))
         check_digests(tree)
         tree = with_times(tree, time_coordinate(TimeAxis.from_json(tree.attrs["time_axis"])))
         if found == 1:
             tree = from_version_1(tree)
         check_whole(Posterior(tree))
     except KeyError as error:
-        raise InputError(f"{path} is a damaged fit: it lacks {error}.") from error
+        raise InputError(f"{path} is a damaged fit: it lacks a part ({error}).") from error
     except UNREADABLE as error:
         raise InputError(f"{path} is a damaged fit: {str(error).rstrip('.')}.") from error
     return tree

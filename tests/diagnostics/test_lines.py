@@ -64,7 +64,7 @@ def test_a_line_is_a_peak_at_its_own_uncertain_frequency():
     assert peak.probability == 1
     assert float(peak.frequency.mean()) == pytest.approx(LINE_HZ, abs=1e-4)
     assert float(peak.frequency.std()) == pytest.approx(1e-6 / 3 * LINE_FS, rel=0.2)
-    assert float(peak.height.mean()) == pytest.approx(with_line().spectrum().density.max(), rel=0.1)
+    assert float(peak.height.mean()) == pytest.approx(float(with_line().spectrum().density.max()), rel=0.1)
     assert with_line().peak((100, 200)).probability == 0
 
 

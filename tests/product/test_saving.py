@@ -142,6 +142,15 @@ def test_zeroed_draws_are_refused(format_version, name, tmp_path):
         armaspec.load(path)
 
 
+def test_zeroed_text_is_refused_before_hdf5_can_hang_on_it(tmp_path):
+    content = bytearray(VERSION_1.read_bytes())
+    start = content.index(b"GCOL") + 200
+    content[start : start + 4096] = bytes(4096)
+    (tmp_path / "fit.nc").write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        armaspec.load(tmp_path / "fit.nc")
+
+
 def test_a_tree_that_xarray_wrote_loads(tmp_path):
     awkward(1).idata.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     assert armaspec.load(tmp_path / "fit.nc").summary() == awkward(1).summary()

@@ -67,7 +67,7 @@ def test_the_description(fit):
     assert fit.convergence_advice() in summary
     assert fit.converged == fit.convergence_advice().startswith("Converged")
     assert fit.summary().table.loc["sigma", "median"] == pytest.approx(
-        fit.idata.posterior.sigma.median(), rel=0.1
+        float(fit.idata.posterior.sigma.median()), rel=0.1
     )
     assert len(fit.lines) == len(fit.settings["mean_model"]["lines"])
     assert (fit.orders is None) == (fit.settings["order"] != "auto")
@@ -79,8 +79,8 @@ def test_the_spectrum_agrees_with_its_features(fit):
     exact = ~spectrum.capped
     np.testing.assert_allclose(spectrum.density[exact], draws.mean(("chain", "draw"))[exact])
     variance = fit.band_power(0, fit.fs / 2)
-    assert float(draws.integrate("freq").median()) == pytest.approx(variance.median(), rel=0.03)
-    assert float(fit.autocovariance(3)["median"][0]) == pytest.approx(variance.median(), rel=1e-5)
+    assert float(draws.integrate("freq").median()) == pytest.approx(float(variance.median()), rel=0.03)
+    assert float(fit.autocovariance(3)["median"][0]) == pytest.approx(float(variance.median()), rel=1e-5)
     halves = [fit.band_ratio(band, (0, fit.fs / 2)) for band in [(0, fit.fs / 7), (fit.fs / 7, fit.fs / 2)]]
     np.testing.assert_allclose(sum(halves), 1, rtol=1e-5)
     at_zero = fit.spectrum_draws([0.0]).squeeze("freq")

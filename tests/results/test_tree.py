@@ -43,7 +43,7 @@ def test_arviz_copes_with_draws_that_have_no_coefficients():
     assert az.psense_summary(fit.predictive()).loc["sigma"].notna().all()
     held_out = fit.predictive(leave_one_out=True)
     assert az.loo(held_out).elpd == pytest.approx(
-        held_out.log_likelihood.y.mean(("chain", "draw")).sum(), rel=0.1
+        float(held_out.log_likelihood.y.mean(("chain", "draw")).sum()), rel=0.1
     )
 
 
