@@ -87,7 +87,9 @@ def test_the_spectrum_agrees_with_its_features(fit):
     np.testing.assert_allclose(fit.long_run_variance(), at_zero * fit.fs / 2)
     peak = fit.peak()
     assert peak.probability == peak.height.notnull().mean()
-    assert not (peak.height > 1.1 * draws.max("freq")).any()
+    for chain, draw in np.argwhere(peak.height.notnull().values)[:3]:
+        at_top = fit.spectrum_draws([peak.frequency.values[chain, draw]]).values[chain, draw]
+        np.testing.assert_allclose(peak.height.values[chain, draw], at_top, rtol=0.01)
     np.testing.assert_allclose(fit.impulse_response(2)["mean"][0], 1)
     assert (fit.roots().modulus < 1).all()
 
