@@ -94,9 +94,13 @@ class Comparison:
         return stacked(tables)
 
     @cached_property
+    def _curves(self) -> dict[str, loss.Curve]:
+        return {name: loss.posterior_curve(posterior, "mean") for name, posterior in self._posteriors.items()}
+
+    @cached_property
     def kl(self) -> pd.DataFrame:
         """D(row ‖ column) between the mean spectra, without their lines."""
-        curves = [loss.posterior_curve(posterior, "mean") for posterior in self._posteriors.values()]
+        curves = self._curves.values()
         values = [
             [0.0 if row is column else loss.divergence(row, column) for column in curves] for row in curves
         ]
@@ -105,7 +109,7 @@ class Comparison:
     @cached_property
     def expected_loss(self) -> pd.DataFrame:
         """The expected loss of the column's estimate under the row's posterior."""
-        risks = [loss.posterior_risk(posterior) for posterior in self._posteriors.values()]
+        risks = [loss.posterior_risk(self._posteriors[name], curve) for name, curve in self._curves.items()]
         return self.kl.add(risks, axis=0)
 
     @cached_property
@@ -133,6 +137,9 @@ class Comparison:
             columns["line_power"] = powers
         table = pd.DataFrame(columns).rename_axis("fit")
         return table if self.scores is None else table.join(self.scores)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Comparison, (self.fits, self.prob)
 
     def __repr__(self) -> str:
         return comparisons.text(self.table, self.kl, self.scores)

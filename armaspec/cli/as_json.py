@@ -27,6 +27,7 @@ def fit_json(fit: Any, summary: Any, forecast: pd.DataFrame | None) -> str:
         "convergence": records(pd.DataFrame(fit.settings["convergence"])),
         "parameters": records(summary.table, "index"),
         "peak": {"probability": peak.probability, "period": periods.median() if len(periods) else None},
+        "lines": records(fit.lines),
         "orders": records(fit.orders),
         "spectrum": records(spectrum.to_dataframe().reset_index(), "list"),
         "forecast": None if forecast is None else records(forecast.reset_index()),

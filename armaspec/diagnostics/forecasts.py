@@ -8,7 +8,7 @@ import xarray as xr
 from armaspec.diagnostics.lines import continuation_error
 from armaspec.diagnostics.mixtures import exponential_moments, mixture_moments, mixture_quantile
 from armaspec.diagnostics.quantiles import central_interval, interval_levels
-from armaspec.diagnostics.window import Budget, Window
+from armaspec.diagnostics.window import Window
 from armaspec.errors import InputError
 from armaspec.process.batch import Forecast, Normal, processes_of
 from armaspec.results.posterior import Part, Posterior, Stream
@@ -18,8 +18,12 @@ from armaspec.types import Array, Seed
 from armaspec.validation import whole
 
 MAX_STEPS = 100_000
-# 64 MB for each array of draws × times. 80 draws still give a forecast's quantiles, which average normals.
-BUDGET = Budget(max_values=2**23, max_seconds=4.0, min_draws=80)
+# 64 MB for each array of draws × times, which leaves this many draws at the longest horizon.
+MAX_VALUES = 2**23
+MIN_DRAWS_FOR_MEMORY = 80
+# Time alone never leaves fewer draws than a 90% interval of a sum of paths needs.
+MAX_SECONDS = 5.0
+MIN_DRAWS_FOR_TIME = 400
 # Up to this length, finding how much of the past matters costs more than using all of it.
 SHORT_SERIES = 1000
 # On the log scale the predictive law has Student's tails, so its exponential has no moment. Leaving out
@@ -28,14 +32,18 @@ TRIMMED = 0.0005
 TRIMMED_NOTE = f"Moments leave out the top {TRIMMED:.2%} of the law, without which they are infinite."
 
 
+def affordable(posterior: Posterior, values_per_draw: int, seconds_per_draw: float) -> Posterior:
+    """With as many draws as memory and time allow."""
+    by_memory = max(MIN_DRAWS_FOR_MEMORY, MAX_VALUES // max(values_per_draw, 1))
+    by_time = max(MIN_DRAWS_FOR_TIME, int(MAX_SECONDS / seconds_per_draw))
+    return posterior.thinned(min(by_memory, by_time))
+
+
 def history_needed(posterior: Posterior, part: Part) -> int:
     """How many of the last points bear on the future, in the draws of one component."""
-    length = posterior.axis.length
-    # After seasonal differencing, a season's level may last have been seen long ago.
-    if length <= SHORT_SERIES or (posterior.differencing.seasonal and posterior.observed < length):
-        return length
-    history = processes_of(part.specification, part.pacf).history_needed(posterior.seen)
-    return min(length, history + posterior.differencing.degree)
+    if posterior.axis.length <= SHORT_SERIES:
+        return posterior.axis.length
+    return processes_of(part.specification, part.pacf).history_needed(posterior.seen, posterior.differencing)
 
 
 def forecast_draws(posterior: Posterior, future: Array, seed: Seed) -> tuple[Posterior, Forecast]:
@@ -48,7 +56,7 @@ def forecast_draws(posterior: Posterior, future: Array, seed: Seed) -> tuple[Pos
         seen = np.r_[posterior.seen[-histories[part.component] :], np.ones(steps, bool)]
         work = processes_of(part.specification, part.pacf).work_per_draw(seen, posterior.differencing)
         seconds += work * len(part.members) / len(posterior)
-    posterior = posterior.thinned(BUDGET.draws(steps, seconds))
+    posterior = affordable(posterior, steps, seconds)
     longest = max(histories.values())
     window = Window(posterior, posterior.axis.length - longest, future)
     lines = continuation_error(posterior, steps)
@@ -114,7 +122,7 @@ def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     rng = posterior.generator(Stream.IMPUTE, seed)
     gaps = np.flatnonzero(~posterior.seen)
     seconds = posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
-    posterior = posterior.thinned(BUDGET.draws(len(gaps), seconds))
+    posterior = affordable(posterior, len(gaps), seconds)
     window = Window(posterior)
     draws = np.empty((len(posterior), len(gaps)))
     for batch in window.batches() if len(gaps) else ():

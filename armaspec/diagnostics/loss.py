@@ -47,7 +47,15 @@ def posterior_curve(posterior: Posterior, estimator: str) -> Curve:
         sharpest_poles=SHARPEST_DRAWS if estimator == "mean" else 0,
         sharpest_zeros=SHARPEST_DRAWS if estimator == "canonical" else 0,
     )
-    return Curve(lambda omega: background_estimate(posterior, omega, estimator), features, ESTIMATE_TOLERANCE)
+    # Every integral halves the same panels, so a comparison asks for the same frequencies again and again.
+    known: dict[float, float] = {}
+
+    def density(omega: Array) -> Array:
+        new = np.array([angle for angle in omega.tolist() if angle not in known])
+        known.update(zip(new.tolist(), background_estimate(posterior, new, estimator).tolist(), strict=True))
+        return np.array([known[angle] for angle in omega.tolist()])
+
+    return Curve(density, features, ESTIMATE_TOLERANCE)
 
 
 def pointwise_loss(first: Array, second: Array) -> Array:
@@ -65,12 +73,11 @@ def divergence(first: Curve, second: Curve) -> float:
     )
 
 
-def posterior_risk(posterior: Posterior) -> float:
-    """The posterior expected loss of the mean spectrum. Any other estimate Ŝ adds D(mean ‖ Ŝ) to it.
+def posterior_risk(posterior: Posterior, curve: Curve) -> float:
+    """The posterior expected loss of ``curve``, the mean spectrum. Another estimate Ŝ adds D(mean ‖ Ŝ).
 
     By Kolmogorov's formula each draw's log density averages over frequency to that of its innovations.
     """
-    curve = posterior_curve(posterior, "mean")
     log_level = np.mean(np.log(one_sided_density(np.ones(1), posterior.sigma, fs=1.0)))
     return adaptive_average(
         lambda omega: (np.log(curve.density(omega)) - log_level) / 2,

@@ -37,11 +37,6 @@ class Budget(NamedTuple):
     max_seconds: float
     min_draws: int
 
-    def draws(self, values_per_draw: int, seconds_per_draw: float) -> int:
-        """How many draws it allows."""
-        affordable = min(self.max_values / max(values_per_draw, 1), self.max_seconds / seconds_per_draw)
-        return max(self.min_draws, int(affordable))
-
 
 class Batch(NamedTuple):
     """Some draws of one component. ``series`` is (y − ``mean``)/``sigma``, of shape (draw, time)."""
@@ -85,7 +80,8 @@ class Window:
         """Thin the draws until the budget is met, and only then cut the start of the series."""
         length = posterior.axis.length
         seconds = posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
-        kept = posterior.thinned(budget.draws(length, seconds))
+        affordable = int(min(budget.max_values / length, budget.max_seconds / seconds))
+        kept = posterior.thinned(max(budget.min_draws, affordable))
         notes = [] if kept is posterior else [f"{len(kept):,} of {len(posterior):,} draws"]
         start = 0
         max_points = budget.max_values // budget.min_draws
@@ -125,22 +121,19 @@ class Window:
         """Of these positions in the window."""
         return time_coordinate(self.posterior.axis)[self.start + positions]
 
-    def batch(self, rows: Array, processes: Processes, skip: int = 0) -> Batch:
-        """These draws, without the first ``skip`` times."""
-        values = self.values[skip:]
-        mean = self.mean(rows, skip)
-        sigma = self.posterior.sigma[rows, None]
-        return Batch(rows, processes, mean, sigma, (values - mean[:, : len(values)]) / sigma)
-
     def batches(self, skips: dict[int, int] | None = None) -> Iterator[Batch]:
         """All the draws. ``skips`` gives, by component, how many of the first times to leave out."""
         for part in self.posterior.parts:
             skip = skips[part.component] if skips else 0
+            values = self.values[skip:]
             size = max(1, BATCH_VALUES // (self.regressors.shape[1] - skip))
             for first in range(0, len(part.members), size):
                 chosen = slice(first, first + size)
                 processes = processes_of(part.specification, part.pacf[chosen])
-                yield self.batch(part.members[chosen], processes, skip)
+                rows = part.members[chosen]
+                mean = self.mean(rows, skip)
+                sigma = self.posterior.sigma[rows, None]
+                yield Batch(rows, processes, mean, sigma, (values - mean[:, : len(values)]) / sigma)
 
     def predictable(self, law: Law) -> Array:
         """The observed positions that ``law`` predicts: all but those that fix what differencing removes."""

@@ -69,7 +69,7 @@ def overlay(
     ax.set_ylabel(density_label(min(posteriors.values(), key=lambda posterior: posterior.is_logarithm)))
     heading = f"Posterior means with {prob:.0%} pointwise bands"
     if any(posterior.is_logarithm or posterior.differencing.degree for posterior in posteriors.values()):
-        heading += ": " + "; ".join(dict.fromkeys(map(subject, posteriors.values())))
+        heading += ": " + " against ".join(dict.fromkeys(map(subject, posteriors.values())))
     set_title(ax, heading)
     return ax
 

@@ -83,10 +83,10 @@ class CheckPanel(NamedTuple):
 
 def density_label(posterior: Posterior) -> str:
     """For a spectrum's vertical axis."""
-    variance = "variance of the log" if posterior.is_logarithm else "variance"
-    return literal(
-        f"Density ({variance} per {posterior.axis.frequency_label.replace('cycles per ', 'cycle/')})"
-    )
+    unit = literal(posterior.axis.frequency_label.replace("cycles per ", "cycle/"))
+    if posterior.is_logarithm:
+        return f"Density of the logarithm\n(variance per {unit})"
+    return f"Density (variance per {unit})"
 
 
 def spectrum(

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import dense
+import made_up
 import mpmath
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from scipy import integrate, optimize, signal
 
 import armaspec
 from armaspec import InputError, Process, kl_loss
+from armaspec.process.families import Flexible
+from armaspec.series.mean import MeanModel
 
 SHARP = Process(from_roots(0.9999 * np.exp(0.7j)), [0.3])
 
@@ -149,3 +152,23 @@ def test_autocovariance_impulse_response_and_roots():
 def test_bad_questions_are_refused(call):
     with pytest.raises(InputError):
         call(sunspots((2, 0, 1)))
+
+
+def test_the_grid_and_the_loss_resolve_a_flexible_spectrum_near_frequency_zero():
+    specification = Flexible(degree=40, root=0.98, scale=1.0, growth=2.0)
+    pacf = np.random.default_rng(1).uniform(-0.3, 0.3, 40)
+    own = made_up.component(specification, pacf, count=40, noise=0.01)
+    fit = made_up.fit_of([own], Process().simulate(50_000, 1), MeanModel(trend="n"), draws=20)
+    freq = np.r_[0, np.geomspace(1e-7, 0.5, 40_000)]
+    delay = np.exp(-2j * np.pi * freq)
+    fine = np.zeros(len(freq))
+    for pacf, sigma in zip(own.pacf, own.sigma, strict=True):
+        polynomial = np.polynomial.Polynomial(np.r_[1, -specification.polynomials(pacf).ar])
+        fine += (
+            2 * sigma**2 * abs(polynomial(-0.98) / polynomial((delay - 0.98) / (1 - 0.98 * delay))) ** 2 / 40
+        )
+    spectrum = fit.spectrum()
+    np.testing.assert_allclose(np.interp(freq, spectrum.freq, spectrum.density), fine, rtol=0.05)
+    assert kl_loss(fit, Process()) == pytest.approx(
+        np.trapezoid(fine / 2 - 1 - np.log(fine / 2), freq), rel=1e-4
+    )
