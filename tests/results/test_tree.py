@@ -8,6 +8,8 @@ from scipy import signal
 
 import armaspec
 from armaspec import Fit, InputError
+from armaspec.process.families import Arma
+from armaspec.series.mean import MeanModel
 
 
 def test_a_mixture_has_each_family_in_proportion_and_marks_absent_coefficients():
@@ -36,7 +38,12 @@ def test_an_average_leads_with_its_log_spectrum():
 
 
 def test_arviz_copes_with_draws_that_have_no_coefficients():
-    fit = made_up.flexible(beside_arma=True)
+    # Both are near white noise, as the series is, so that the draws could be a posterior's.
+    level = {"beta": [5.0], "beta_sd": 0.1, "weight": 0.5}
+    components = [
+        made_up.component(model, np.zeros(model.size), **level) for model in (made_up.FLEXIBLE, Arma(2, 0))
+    ]
+    fit = made_up.fit_of(components, 5 + armaspec.Process().simulate(100, 1), MeanModel())
     assert az.summary(fit.idata, round_to="none").loc["mean", "mean"] == pytest.approx(5, abs=0.03)
     for plot in (az.plot_trace, az.plot_pair):
         assert plot(fit.idata, var_names=["sigma", "ar"]).viz["figure"].item().axes
