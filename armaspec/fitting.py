@@ -3,43 +3,40 @@
 import sys
 import warnings
 from collections.abc import Iterable
-from functools import cache
+from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armaspec.errors import ConvergenceWarning, InputError
-from armaspec.models import compiled
-from armaspec.models.nuts import Workers
-from armaspec.models.orders import (
-    Order,
-    OrderPrior,
-    average_orders,
-    checked_order,
-    default_candidates,
-    prior_over,
-)
-from armaspec.models.sampling import Request, Sample, sample_order
+from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
+from armaspec.models.lines import find_lines
+from armaspec.models.orders import Drawn, average_models, sample_model
+from armaspec.models.plan import Choice, plan_models
+from armaspec.models.problem import problem_of
+from armaspec.models.stand_ins import likelihood_of
 from armaspec.models.target import Target
 from armaspec.priors import Prior, as_prior
-from armaspec.priors.density import is_named, log_density_at
-from armaspec.process.differencing import Differencing
+from armaspec.priors.density import is_named, log_prior_of
 from armaspec.process.families import Arma
 from armaspec.progress import progress_bar
 from armaspec.result import Fit
-from armaspec.results.migration import with_families
 from armaspec.results.tree import Component, build_tree
-from armaspec.series import as_observations
-from armaspec.series.mean import MeanModel
-from armaspec.series.regression import Structure, check_enough, standardise
+from armaspec.sampling.chains import Request
+from armaspec.series.regression import standardise
 from armaspec.tasks import core_count
+from armaspec.threads import Workers, one_blas_thread
 from armaspec.types import Seed
-from armaspec.validation import parse_order, seed_number, whole
+from armaspec.validation import one_of, parse_order, seed_number, whole
 
-MOST_DRAWS = 2_000_000
+MAX_DRAWS = 2_000_000
+MIN_DRAWS = 10
+MAX_CHAINS = 1000
 
 
-def fit(
+def fit_quietly(
     y: Any,
     order: tuple[int, int, int] | str = "auto",
     prior: str | Prior = "superharmonic",
@@ -53,24 +50,28 @@ def fit(
     progressbar: bool = True,
     *,
     d: int | None = None,
+    seasonal_order: tuple[int, int, int, int] | None = None,
     period: float | None = None,
     harmonics: int | None = None,
+    lines: str | ArrayLike | None = "default",
+    transform: str | None = None,
     unit: str | None = None,
     candidates: Iterable[Order] | None = None,
     order_prior: OrderPrior = None,
 ) -> Fit:
-    """Draw the posterior of an ARMA model of a series.
+    """Draw the posterior of a series' spectrum.
 
     Parameters
     ----------
     y
         An array, list, pandas Series or one-dimensional DataArray. NaN and skipped dates are gaps.
     order
-        (p, d, q), or "auto" to average over p and q.
+        (p, d, q); "auto" to average over ARMA orders and the flexible family; or "flexible" for that alone.
     prior
-        "superharmonic", "jeffreys", "tanaka", "reference", "uniform", or a `priors.Prior`.
+        For the ARMA orders: "superharmonic", "jeffreys", "tanaka", "reference", "uniform", or a `priors.Prior`.
     trend
-        "n" for none, "c" for a mean, "ct" for a mean and a line. By default "c", or "n" with differencing.
+        "n" for none, "c" for a mean, "ct" for a mean and a line. They describe the differenced series, so
+        after one difference "c" is a drift. The default is "c", or "n" after two or more differences.
     exog
         Regressors: an array, Series, DataFrame or dict of columns.
     fs, unit
@@ -80,11 +81,20 @@ def fit(
     cores, seed
         The draws depend on the seed and not on the cores.
     d
-        The differencing for ``order="auto"``.
+        The differencing, when the order is not fixed.
+    seasonal_order
+        (P, D, Q, s): seasonal AR and MA factors, and seasonal differences, at a period of s samples.
     period, harmonics
         A fixed seasonal mean that repeats every ``period`` samples, made of up to 12 harmonics by default.
+        With ``order="auto"``, seasonal factors at that period are weighed too, so the season may evolve.
+    lines
+        Pure tones: "auto" to search for them, their frequencies in cycles per unit of time, or None. The
+        default is "auto" unless the order or the candidates are given.
+    transform
+        "log" models the logarithm. Forecasts and imputations come back in the original units.
     candidates, order_prior
         For ``order="auto"``: the pairs (p, q), and their weights as a function of p and q or as a dict.
+        Explicit candidates are the only models weighed.
 
     Examples
     --------
@@ -93,85 +103,97 @@ def fit(
     >>> round(float(result.peak().period.median()))
     11
     """
-    pair, differences = parse_order(order, d)
-    if pair and (candidates is not None or order_prior is not None):
-        raise InputError('candidates and order_prior need order="auto".')
-    prior, structure = as_prior(prior), Structure.checked(differences, trend, period, harmonics)
-    draws, chains = whole(draws, "draws", 10, MOST_DRAWS), whole(chains, "chains", 1, 1000)
-    whole(draws * chains, "draws × chains", 10, MOST_DRAWS)
-    seed, cores = seed_number(seed), core_count(cores)
-    if pair:
-        pair = checked_order(*pair)
-        candidates = [pair]
-    elif candidates is None and isinstance(order_prior, dict):
-        candidates = order_prior
-    observations, rng = as_observations(y, exog, fs, unit), np.random.default_rng(seed)
+    chosen, differences = parse_order(order, d)
+    choice = Choice.checked(chosen, SeasonalOrder.checked(seasonal_order), candidates, order_prior)
+    prior = as_prior(prior)
+    draws = whole(draws, "draws", MIN_DRAWS, MAX_DRAWS)
+    chains = whole(chains, "chains", 1, MAX_CHAINS)
+    whole(draws * chains, "draws × chains", MIN_DRAWS, MAX_DRAWS)
+    cores = core_count(cores)
+    seed = seed_number(seed)
+    rng = np.random.default_rng(seed)
+    searches = isinstance(lines, str) and wants_search(lines, choice)
+    observations, mean_model, transform = problem_of(
+        y,
+        differences,
+        choice.seasonal,
+        trend=trend,
+        exog=exog,
+        fs=fs,
+        unit=unit,
+        period=period,
+        harmonics=harmonics,
+        lines=None if isinstance(lines, str) else lines,
+        transform=transform,
+    )
 
-    with blas_threads().limit(limits=1, user_api="blas"):
-        data = standardise(observations, structure)
-        orders = prior_over(
-            default_candidates(data.dof, prior) if candidates is None else candidates, order_prior
-        )
-        for p, q in orders:
-            prior.form(p, q)
-            check_enough(data.dof, p + q, data.observed + structure.d - data.d)
-        if progressbar and not compiled.is_cached(data.has_gaps):
+    with one_blas_thread():
+        data = standardise(observations, mean_model)
+        if searches and (found := find_lines(observations, data)):
+            mean_model = replace(mean_model, lines=found)
+            data = standardise(observations, mean_model)
+        plan = plan_models(choice, data, mean_model, prior)
+        target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
+        if progressbar and not target.guide.model.is_ready:
             print("Compiling the model. Later runs will skip this.", file=sys.stderr, flush=True)
         with progress_bar("Starting", None, progressbar) as update:
             request = Request(draws, chains, Workers(cores, update if progressbar else None))
-            target, table, weighted_under = Target.of(data, prior, *next(iter(orders))), None, None
-            if pair:
-                components = [component_of(sample_order(target, request, rng), 1.0)]
-            else:
-                table, by_order, weighted_under = average_orders(target, orders, request, rng)
-                sampled = table[table.sampled]
-                total = sampled.probability.sum()
-                components = [
-                    component_of(by_order[row.p, row.q], row.probability / total)
-                    for row in sampled.itertuples()
-                ]
-                table = with_families(table)
+            averaged = (
+                None if choice.is_fixed else average_models(target, plan.models, plan.grid, request, rng)
+            )
+            drawn = averaged.drawn if averaged else [sample_model(target, request, rng)]
             update(description="Sampled", completed=1, total=1)
+        components = [component_of(own, rng) for own in drawn]
+        settings = {
+            "order": choice.order
+            if isinstance(choice.order, str)
+            else [choice.order[0], mean_model.differencing.ordinary, choice.order[1]],
+            "seasonal_order": choice.seasonal and list(choice.seasonal),
+            "prior": prior.name,
+            "weighted_under": averaged and averaged.weighted_under.name,
+            "seed": seed,
+            "transform": transform,
+        }
+        table = averaged.table if averaged else None
+        return Fit(
+            build_tree(components, chains, draws, observations, mean_model, settings, table, rng), prior
+        )
 
-    settings = {
-        "order": [pair[0], structure.d, pair[1]] if pair else "auto",
-        "seasonal_order": None,
-        "prior": prior.name,
-        "weighted_under": weighted_under and weighted_under.name,
-        "seed": seed,
-        "transform": None,
-    }
-    mean_model = MeanModel(Differencing(structure.d), structure.trend, structure.period, structure.harmonics)
-    result = Fit(build_tree(components, chains, draws, observations, mean_model, settings, table, rng), prior)
+
+@wraps(fit_quietly, assigned=["__doc__", "__annotations__"])
+def fit(*arguments: Any, **options: Any) -> Fit:
+    # `fit_many` and the experiments count what this warns of. Silencing it there would not be thread-safe.
+    result = fit_quietly(*arguments, **options)
     if not result.converged:
         warnings.warn(result.convergence_advice(), ConvergenceWarning, stacklevel=2)
     return result
 
 
-def component_of(sample: Sample, weight: float) -> Component:
-    """One order's draws, chain after chain."""
-    target = sample.target
-    count = sample.sigma.size
-    pacf = sample.pacf.reshape(count, target.size)
-    statistics = {name: values.ravel() for name, values in sample.statistics.items()}
+def wants_search(lines: str, choice: Choice) -> bool:
+    """Whether this word for ``lines`` asks for a search."""
+    try:
+        word = one_of(lines, "lines", ("auto", "none", "default"))
+    except InputError:
+        raise InputError(f'lines must be "auto", None or a list of frequencies, not {lines!r}.') from None
+    return word == "auto" or (word == "default" and choice.is_open)
+
+
+def component_of(drawn: Drawn, rng: np.random.Generator) -> Component:
+    """One model's draws, completed by exact draws of σ and the regression coefficients."""
+    target = drawn.target
+    chains = drawn.sample.chains
+    pacf = target.parameters.pacf(chains.points)
+    sigma, beta = target.likelihood.draw_scale_and_mean(chains.evaluation.by_product, rng)
+    statistics = chains.statistics | {"lp": chains.evaluation.logp}
     if not is_named(target.prior):
-        statistics["log_prior"] = log_density_at(target.prior, pacf, target.p)
+        statistics["log_prior"] = log_prior_of(target.specification, target.prior, pacf)
     return Component(
-        specification=Arma(target.p, target.q),
-        weight=weight,
+        specification=target.specification,
+        weight=drawn.weight,
         pacf=pacf,
-        sigma=sample.sigma.ravel(),
-        beta=sample.beta.reshape(count, -1),
+        sigma=sigma,
+        beta=beta,
         statistics=statistics,
-        convergence=sample.convergence,
-        ma_bound=float(1 + target.form[0].max(initial=-1)) or None,
+        convergence=drawn.sample.convergence,
+        ma_bound=float(1 + target.parameters.lower_bounds.max(initial=-1)) or None,
     )
-
-
-@cache
-def blas_threads() -> Any:
-    """Threads would only spin on matrices this small, and would let the last bits depend on the machine."""
-    import scipy.linalg  # noqa: F401  The controller sees only the libraries that are loaded.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

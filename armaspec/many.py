@@ -16,7 +16,7 @@ import xarray as xr
 from armaspec.collection import Fits
 from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError
 from armaspec.files import replacing
-from armaspec.fitting import fit
+from armaspec.fitting import fit, fit_quietly
 from armaspec.priors import as_prior
 from armaspec.progress import progress_bar
 from armaspec.result import Fit, load
@@ -157,8 +157,7 @@ def folder_seed(folder: Path) -> int:
 def fit_one(y: Any, seed: int, options: dict[str, Any], as_bytes: bool) -> Attempt:
     """A worker's task. A fit as the bytes of its file spares the worker the need for a shared disk."""
     try:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The caller raises it.
-            result = fit(y, seed=seed, cores=1, progressbar=False, **options)
+        result = fit_quietly(y, seed=seed, cores=1, progressbar=False, **options)
         return Attempt(to_bytes(result.idata) if as_bytes else result, advice_on(result))
     except Exception as error:  # One series must not stop the rest, whatever its fault.
         return Attempt(None, reason_for(error))

@@ -63,13 +63,14 @@ def seed_number(seed: Seed) -> int:
     return int(seed) if isinstance(seed, numbers.Integral) else int(rng.integers(2**63))
 
 
-def parse_order(order: Any, d: int | None = None) -> tuple[tuple[Any, Any] | None, Any]:
-    """(p, q), or None for "auto", and the differencing."""
-    if isinstance(order, str) and order.strip().lower() == "auto":
-        return None, 0 if d is None else d
+def parse_order(order: Any, d: int | None = None) -> tuple[tuple[Any, Any] | str, Any]:
+    """(p, q), "auto" or "flexible"; and the differencing."""
+    if isinstance(order, str) and order.strip().lower() in ("auto", "flexible"):
+        return order.strip().lower(), 0 if d is None else d
     if not isinstance(order, list | tuple | np.ndarray) or np.shape(np.array(order, dtype=object)) != (3,):
         raise InputError(
-            f'order must be three whole numbers (p, d, q), such as (2, 0, 1), or "auto", not {order!r}.'
+            f'order must be three whole numbers (p, d, q), such as (2, 0, 1), or "auto" or "flexible", '
+            f"not {order!r}."
         )
     if d is not None and d != order[1]:
         raise InputError(f"d = {d!r} contradicts order = {order!r}.")

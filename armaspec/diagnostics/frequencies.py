@@ -52,12 +52,15 @@ def default_frequencies(posterior: Posterior) -> Array:
 
 def checked_frequencies(posterior: Posterior, freq: Any) -> Array:
     """A user's frequencies, or for None the default ones."""
-    if freq is None:
-        return default_frequencies(posterior)
+    return default_frequencies(posterior) if freq is None else frequencies_within(posterior.axis, freq)
+
+
+def frequencies_within(axis: TimeAxis, freq: Any) -> Array:
+    """A user's frequencies, if they lie from 0 to half the sampling rate."""
     freq = as_vector(freq, "freq")
-    nyquist = posterior.axis.fs / 2
+    nyquist = axis.fs / 2
     if len(freq) == 0 or freq.min() < 0 or freq.max() > nyquist * NYQUIST_SLACK:
-        raise InputError(f"freq must lie from 0 to fs/2 = {nyquist:g} {posterior.axis.frequency_label}.")
+        raise InputError(f"freq must lie from 0 to fs/2 = {nyquist:g} {axis.frequency_label}.")
     return freq
 
 

@@ -1,14 +1,12 @@
 """Simulation-based calibration of `fit`, and the coverage of its bands."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from armaspec.errors import ConvergenceWarning
 from armaspec.experiments.base import Experiment
-from armaspec.fitting import fit
+from armaspec.fitting import fit_quietly
 from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.priors import Superharmonic
 from armaspec.priors.draws import draw_pacf
@@ -35,16 +33,10 @@ def replication(ar: Array, ma: Array, n: int, draws: int, seed: tuple[int, ...])
     The flat priors of the mean and of log σ are invariant, so fixed true values calibrate exactly.
     """
     process, rng = Process(ar, ma), np.random.default_rng(seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is counted instead.
-        result = fit(
-            process.simulate(n, rng),
-            (len(ar), 0, len(ma)),
-            draws=draws,
-            chains=2,
-            cores=1,
-            seed=rng,
-            progressbar=False,
-        )
+    order = (len(ar), 0, len(ma))
+    result = fit_quietly(
+        process.simulate(n, rng), order, draws=draws, chains=2, cores=1, seed=rng, progressbar=False
+    )
     posterior, truth = result._posterior, process.spectrum(FREQ)
     densities = posterior.density(2 * np.pi * FREQ[RANKED_FREQUENCIES]).T
     coefficients = [posterior.rows("posterior", name) for name in ("ar", "ma")]

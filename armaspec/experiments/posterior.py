@@ -5,32 +5,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.approximate import likelihood_target, polished
 from armaspec.errors import InputError
 from armaspec.experiments.differences import product_grid
-from armaspec.models.modes import climbed, distinct_modes
+from armaspec.models.maximum import Maximum, likelihood_target, maximum_of
 from armaspec.priors import Geometry, Prior, Uniform
 from armaspec.priors.density import log_density_at
 from armaspec.priors.laplacian import partial_autocorrelations
 from armaspec.process import Process
 from armaspec.process.arma import unit_density
+from armaspec.process.grids import midpoints
 from armaspec.process.polynomials import to_coefficients, to_pacf
 from armaspec.series.regression import Standardised
 from armaspec.types import Array, Seed
 
 # In standard errors: the half-width of the grid, and its widest spacing.
-REACH, SPACING = 14.0, 0.8
-LEAST_NODES, MOST_POINTS = 32, 300_000
-# Midpoints leave out both ends, where the posterior mean of an AR spectrum is infinite.
-OMEGA = np.pi * (np.arange(64) + 0.5) / 64
+REACH = 14.0
+SPACING = 0.8
+# On each axis, and in all: three coefficients then take about a second for each series.
+MIN_NODES = 32
+MAX_POINTS = 300_000
+OMEGA = midpoints(64)
 
 
 class Grid(NamedTuple):
-    """Partial autocorrelations in rows, the log of prior × quadrature weight, and each row's |θ/φ|²."""
+    """A quadrature rule for the posterior.
+
+    Attributes
+    ----------
+    pacf
+        The points, in rows.
+    log_weight
+        Of prior × quadrature weight, on (point,) or (prior, point).
+    spectra
+        Each point's |θ/φ|², on (frequency, point).
+    """
 
     pacf: Array
     log_weight: Array
     spectra: Array
+
+    @classmethod
+    def of(cls, pacf: Array, p: int, log_cells: Array, priors: Prior | list[Prior], omega: Array) -> "Grid":
+        """``log_cells`` are the quadrature weights."""
+        flat = Uniform().form(p, pacf.shape[1] - p)
+        with np.errstate(divide="ignore"):  # A point may lie on the wall.
+            logs = np.array([log_density_at(prior, pacf, p, flat) for prior in np.ravel(np.array(priors))])
+        log_weight = (logs if isinstance(priors, list) else logs[0]) + log_cells
+        return cls(pacf, log_weight, unit_density(*to_coefficients(pacf, p), omega))
 
 
 def posterior_grid(process: Process, n: int, prior: Prior) -> Grid:
@@ -45,15 +66,13 @@ def posterior_grid(process: Process, n: int, prior: Prior) -> Grid:
     centre, reach = np.arcsin(process.pacf), REACH * np.sqrt(np.diag(covariance))
     low, high = np.maximum(centre - reach, -np.pi / 2), np.minimum(centre + reach, np.pi / 2)
     conditional = np.diag(np.linalg.inv(covariance)) ** -0.5
-    counts = np.maximum(LEAST_NODES, np.ceil(np.pi / 2 * (high - low) / (SPACING * conditional)))
-    if counts.prod() > MOST_POINTS:
+    counts = np.maximum(MIN_NODES, np.ceil(np.pi / 2 * (high - low) / (SPACING * conditional)))
+    if counts.prod() > MAX_POINTS:
         raise InputError(f"Quadrature for {process} would take {counts.prod():,.0f} points. Lower the order.")
     nodes, weights = zip(*(np.polynomial.legendre.leggauss(int(count)) for count in counts), strict=True)
     angles = (high + low) / 2 + (high - low) / 2 * product_grid(*nodes)
-    points = np.sin(angles)
-    log_weight = np.log(product_grid(*weights) * np.cos(angles)).sum(axis=1)
-    log_weight += log_density_at(prior, points, p, Uniform().form(p, q))
-    return Grid(points, log_weight, unit_density(*to_coefficients(points, p), OMEGA))
+    log_cells = np.log(product_grid(*weights) * np.cos(angles)).sum(axis=1)
+    return Grid.of(np.sin(angles), p, log_cells, prior, OMEGA)
 
 
 class Simulated:
@@ -61,13 +80,13 @@ class Simulated:
 
     def __init__(self, process: Process, n: int, seed: Seed) -> None:
         self.process, self.n, self.p = process, n, len(process.ar)
-        data = Standardised(process.simulate(n, seed)[None], np.eye(1), 0, n)
+        data = Standardised.of_zero_mean(process.simulate(n, seed))
         self.target = likelihood_target(data, self.p, len(process.ma))
 
     def marginal(self, pacf: Array) -> tuple[Array, Array]:
         """The log-likelihood with σ integrated out, and the sum of squares Q, for each row."""
-        found = self.target.evaluate(self.target.free(pacf))
-        return found.logp, found.factor[:, -1, -1]
+        found = self.target.evaluate(self.target.parameters.free(pacf))
+        return found.logp, found.by_product[:, -1, -1]
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
         return points[..., : self.p], points[..., self.p : -1], points[..., -1]
@@ -80,21 +99,24 @@ class Simulated:
     @cached_property
     def mle(self) -> Array:
         """The maximum reached from the true process: the consistent root, which the theory is about."""
-        start = self.target.free(self.process.pacf)[None]
-        pacf = self.target.pacf(
-            polished(self.target, distinct_modes(self.target, *climbed(self.target, start))[0])
-        )
-        return np.concatenate(
-            [*to_coefficients(pacf, self.p), np.sqrt(self.marginal(pacf[None])[1] / self.n)]
-        )
+        found = self.maximum_from(self.process.pacf)
+        return np.r_[*to_coefficients(found.pacf, self.p), found.sigma]
+
+    def maximum_from(self, pacf: Array) -> Maximum:
+        """The maximum that a climb from this point reaches."""
+        return maximum_of(self.target, pacf)
 
     def posterior(self, grid: Grid) -> tuple[Array, Array]:
-        """Each row's posterior probability, and its Q: given the row, σ² is Q/χ²(n)."""
+        """Each point's posterior probability, and its Q: given the point, σ² is Q/χ²(n)."""
         marginal, squares = self.marginal(grid.pacf)
-        logs = marginal + grid.log_weight
-        weights = np.exp(logs - logs.max())
-        return weights / weights.sum(), squares
+        return normalised(marginal + grid.log_weight), squares
 
     def mean_spectrum(self, grid: Grid, weights: Array, squares: Array) -> Array:
-        """E[σ² |θ/φ|²] at `OMEGA`."""
-        return grid.spectra @ (weights * squares) / (self.n - 2)
+        """E[σ² |θ/φ|²] at the grid's frequencies, for each row of weights."""
+        return (weights * squares) @ grid.spectra.T / (self.n - 2)
+
+
+def normalised(log_weights: Array) -> Array:
+    """Weights that sum to 1 on the last axis."""
+    weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)

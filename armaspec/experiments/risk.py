@@ -15,25 +15,33 @@ from numpy.typing import ArrayLike
 from armaspec.diagnostics.loss import pointwise_loss, process_curve
 from armaspec.errors import InputError
 from armaspec.experiments.base import Experiment
+from armaspec.experiments.posterior import normalised
 from armaspec.experiments.studies import MARKERS, checked_process, process_label, replicated, sample_sizes
-from armaspec.fitting import blas_threads
-from armaspec.models.nuts import Workers
-from armaspec.models.sampling import Request, sample_order
+from armaspec.models.likelihood import CompleteLikelihood
+from armaspec.models.orders import sample_model
+from armaspec.models.parameters import layout_of
 from armaspec.models.target import Target
 from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.priors import Jeffreys, Prior, as_prior, risk_gain
 from armaspec.priors.density import log_density_at
 from armaspec.process import Process
-from armaspec.process.arma import NO_MATRIX, NO_VECTOR, unit_density
+from armaspec.process.arma import unit_density
+from armaspec.process.families import Arma
 from armaspec.process.grids import gauss_rule, graded_edges
-from armaspec.process.kernels.complete import complete_likelihood
+from armaspec.process.kernels.marginal import complete_marginal
 from armaspec.process.polynomials import to_coefficients
+from armaspec.sampling.chains import Request
 from armaspec.series.regression import Standardised
 from armaspec.tasks import Runner
+from armaspec.threads import one_blas_thread
 from armaspec.types import Array
 from armaspec.validation import whole
 
 DRAWS = 2000
+# Errors of single series average out over the replications.
+SLACK = 2.0
+# For the score's derivative: about the square root of the rounding error.
+DIFFERENCE_STEP = 1e-7
 CASES = [
     (Process([0.6]), ["superharmonic"]),
     (Process([0.5, -0.3]), ["superharmonic", "tanaka"]),
@@ -44,22 +52,21 @@ CASES = [
 ]
 
 
-def weighted_means(log_weights: Array, densities: Array) -> Array:
-    """One spectrum for each row of log weights; ``densities`` has axes (frequency, point)."""
-    weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-    return weights @ densities.T / weights.sum(axis=1, keepdims=True)
-
-
 def controls_at(process: Process, y: Array) -> Array:
     """Bartlett's identities: the score s for the partial autocorrelations and log σ, then ss' + ∂s."""
+    layout = layout_of(Arma(len(process.ar), len(process.ma)))
+    arguments = {**layout, "columns": y[None], "lags": np.zeros((1, 0)), "max_memory": 0}
 
     def score(point: Array) -> Array:
-        slopes, squares, columns = np.zeros(len(point) - 1), np.zeros((1, 1)), y[None] / np.exp(point[-1])
-        complete_likelihood(point[:-1], len(process.ar), columns, NO_MATRIX, 0.0, slopes, squares, NO_VECTOR)
-        return np.append(slopes, squares[0, 0] - len(y))
+        pacf, variance = point[:-1], np.exp(2 * point[-1])
+        squares = complete_marginal(pacf, **arguments, dof=1.0, with_gradient=False).factor[0, 0] / variance
+        # With Q/σ² degrees of freedom, the integrated likelihood has the slope of that at this σ.
+        slopes = complete_marginal(pacf, **arguments, dof=squares, with_gradient=True).pacf_bar
+        return np.append(slopes, squares - len(y))
 
     truth = np.append(process.pacf, np.log(process.sigma))
-    step, first = 1e-7 * (1 - np.abs(process.pacf).max()), score(truth)
+    step = DIFFERENCE_STEP * (1 - np.abs(process.pacf).max())
+    first = score(truth)
     second = np.array([(score(truth + shift) - first) / step for shift in step * np.eye(len(truth))])
     return np.append(
         first / np.sqrt(len(y)), (np.outer(first, first) + second)[np.triu_indices(len(truth))] / len(y)
@@ -68,23 +75,25 @@ def controls_at(process: Process, y: Array) -> Array:
 
 def risk_replications(process: Process, priors: list[Prior], draws: int, n: int, seeds: list[Any]) -> Array:
     """For each seed: Jeffreys' loss, each prior's loss, and the control variates."""
-    curve, p, q, rows = process_curve(process), len(process.ar), len(process.ma), []
+    curve = process_curve(process)
+    p, q = len(process.ar), len(process.ma)
     omega, weights = gauss_rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
     truth = curve.density(omega)
-    with blas_threads().limit(limits=1, user_api="blas"):
+    base = Jeffreys().form(p, q)
+    rows = []
+    with one_blas_thread():
         for rng in map(np.random.default_rng, seeds):
             y = process.simulate(n, rng)
-            target = Target.of(Standardised(y[None], np.eye(1), 0, n), Jeffreys(), p, q)
-            sample = sample_order(target, Request(draws, 1, Workers(), 2.0), rng)
-            pacf, base = sample.pacf[0], Jeffreys().form(p, q)
+            target = Target(CompleteLikelihood(Standardised.of_zero_mean(y)), Arma(p, q), Jeffreys())
+            drawn = sample_model(target, Request(draws, chains=1, slack=SLACK), rng)
+            chains = drawn.sample.chains
+            pacf = drawn.target.parameters.pacf(chains.points)
             ratios = np.array([np.zeros(draws), *(log_density_at(prior, pacf, p, base) for prior in priors)])
-            densities = unit_density(*to_coefficients(pacf, p), omega) * (2 * sample.variance[0])
-            rows.append(
-                np.r_[
-                    pointwise_loss(truth, weighted_means(ratios, densities)) @ weights,
-                    controls_at(process, y),
-                ]
-            )
+            # E[σ²] given the coefficients averages with less noise than draws of σ² would.
+            variances = chains.evaluation.by_product[:, -1, -1] / (n - 2)
+            densities = 2 * variances * unit_density(*to_coefficients(pacf, p), omega)
+            losses = pointwise_loss(truth, normalised(ratios) @ densities.T) @ weights
+            rows.append(np.r_[losses, controls_at(process, y)])
     return np.array(rows)
 
 

@@ -12,16 +12,16 @@ import pandas as pd
 from armaspec.diagnostics.loss import divergence, pointwise_loss, process_curve
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import product_grid
-from armaspec.experiments.posterior import Simulated
-from armaspec.experiments.risk import weighted_means
+from armaspec.experiments.posterior import Grid, Simulated
 from armaspec.experiments.studies import replicated
-from armaspec.models.modes import climbed
-from armaspec.models.orders import accepts
+from armaspec.models.candidates import accepts
 from armaspec.presentation.style import new_figure
+from armaspec.priors import Prior
 from armaspec.priors.density import NAMED
 from armaspec.process import Process
 from armaspec.process.arma import unit_density
-from armaspec.process.grids import gauss_rule, graded_edges
+from armaspec.process.families import Arma
+from armaspec.process.grids import gauss_rule, graded_edges, midpoints
 from armaspec.process.polynomials import to_coefficients
 from armaspec.tasks import Runner
 from armaspec.types import Array
@@ -33,37 +33,38 @@ PLUG_IN = "ML plug-in"
 OMEGA, WEIGHTS = gauss_rule(graded_edges(np.array([0.995, -0.995]), 40))
 
 
+def priors_for(p: int) -> dict[str, Prior]:
+    """The named priors that the order (p, 2 − p) has."""
+    return {name: prior for name, prior in NAMED.items() if accepts(prior, Arma(p, 2 - p))}
+
+
 @cache
-def grid_of(p: int) -> tuple[Array, Array, dict[str, Array]]:
-    """Points evenly spaced in arccos r, their densities at σ² = ½, and each prior's log weights."""
-    angles = [np.pi * (np.arange(side) + 0.5) / side for side in (SIDE, SIDE + 1)]
-    pacf = np.cos(product_grid(*angles))
-    cell = np.log1p(-(pacf**2)).sum(axis=1) / 2
-    priors = {name: prior for name, prior in NAMED.items() if accepts(prior, (p, 2 - p))}
-    with np.errstate(divide="ignore"):
-        log_weights = {name: prior.form(p, 2 - p).log_density(pacf) + cell for name, prior in priors.items()}
-    return pacf, unit_density(*to_coefficients(pacf, p), OMEGA), log_weights
+def grid_of(p: int) -> Grid:
+    """Points evenly spaced in arccos r. Unequal sides keep them off the wall."""
+    pacf = np.cos(product_grid(midpoints(SIDE), midpoints(SIDE + 1)))
+    return Grid.of(pacf, p, np.log1p(-(pacf**2)).sum(axis=1) / 2, list(priors_for(p).values()), OMEGA)
 
 
 def map_losses(process: Process, n: int, seeds: list[Any]) -> Array:
     """For each seed, each prior's loss and then the plug-in's."""
-    p, curve, rows = len(process.ar), process_curve(process), []
-    pacf, densities, log_weights = grid_of(p)
-    truth, priors = curve.density(OMEGA), np.array(list(log_weights.values()))
+    p = len(process.ar)
+    grid = grid_of(p)
+    curve = process_curve(process)
+    truth = process.sigma**2 * unit_density(process.ar, process.ma, OMEGA)
+    rows = []
     for seed in seeds:
         series = Simulated(process, n, seed)
-        logp, squares = series.marginal(pacf)
-        means = weighted_means(logp + priors, densities * (2 * squares / (n - 2)))
-        best = series.target.pacf(climbed(series.target, np.arctanh(pacf[logp.argmax()])[None])[0])
-        sigma = np.sqrt(series.marginal(best)[1][0] / n)
-        plug_in = Process(*to_coefficients(best[0], p), sigma)
-        rows.append(np.r_[pointwise_loss(truth, means) @ WEIGHTS, divergence(curve, process_curve(plug_in))])
+        weights, squares = series.posterior(grid)
+        losses = pointwise_loss(truth, series.mean_spectrum(grid, weights, squares)) @ WEIGHTS
+        best = series.maximum_from(grid.pacf[series.marginal(grid.pacf)[0].argmax()])
+        plug_in = Process(*to_coefficients(best.pacf, p), best.sigma)
+        rows.append(np.r_[losses, divergence(curve, process_curve(plug_in))])
     return np.array(rows)
 
 
 def risks_at(process: Process, replications: int, seed: int, runner: Runner) -> list[dict[str, Any]]:
     """Ratios to Jeffreys' risk and to the default's have paired standard errors."""
-    names, rows = [*grid_of(len(process.ar))[2], PLUG_IN], []
+    names, rows = [*priors_for(len(process.ar)), PLUG_IN], []
     for n, losses in zip(
         SIZES, replicated(map_losses, (process,), SIZES, replications, seed, runner, 25), strict=True
     ):

@@ -1,196 +1,212 @@
-"""Average over ARMA orders: screen them all, sample those that carry weight, and mix their draws."""
+"""Sample one model, or average over several by their evidence."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from armaspec.errors import InputError
-from armaspec.models.evidence import Evidence, by_bridge, by_importance, normalised
-from armaspec.models.modes import ModeSearch
-from armaspec.models.nuts import Workers
-from armaspec.models.proposal import Proposal, adapt, around
-from armaspec.models.sampling import Request, Sample, sample_order
+from armaspec.models import newton
+from armaspec.models.flexible import FlexibleSearch, Grid
+from armaspec.models.search import MIN_NEWTON_ORDER, ModeSearch
+from armaspec.models.stand_ins import with_stand_in
 from armaspec.models.target import Target
 from armaspec.priors import Prior, Superharmonic
-from armaspec.validation import whole
+from armaspec.priors.normaliser import log_prior_integral
+from armaspec.process.families import Flexible, Specification
+from armaspec.sampling.averaging import Candidate, average, probabilities, share_of
+from armaspec.sampling.chains import Request
+from armaspec.sampling.driver import Sample, sample
+from armaspec.sampling.modes import Mode
+from armaspec.sampling.tuning import TUNING
 
-type Order = tuple[int, int]
-type OrderPrior = Callable[[int, int], float] | Mapping[Order, float] | None
 
-MOST_P, MOST_Q = 100, 50
-MIXED_REACH, LONGEST_AR = 4, 40
-# Normal approximations miss the ridges of over-fitted orders by two or three units of log evidence.
-SCREENED = 7.0
-# Orders of up to three coefficients are cheap, so they get a precise evidence unless they are absurd.
-SCREENED_SMALL = 150.0
-LEFT_OUT = 0.02
-MINOR, LEAST_DRAWS = 0.1, 100
+class Drawn(NamedTuple):
+    """One model's draws, and its share of the mixture."""
+
+    target: Target
+    sample: Sample
+    weight: float
 
 
 class Average(NamedTuple):
-    """``table`` has a row for every candidate; ``samples`` holds the orders that were sampled."""
+    """``table`` has a row for every order and one for the flexible family. ``drawn`` is heaviest first."""
 
     table: pd.DataFrame
-    samples: dict[Order, Sample]
+    drawn: list[Drawn]
     weighted_under: Prior
 
 
-def checked_order(p: Any, q: Any) -> Order:
-    return whole(p, "The AR order p", 0, MOST_P), whole(q, "The MA order q", 0, MOST_Q)
-
-
-def parsimony(p: int, q: int) -> float:
-    """The default prior weight. Each pair of roots that could cancel costs a further factor e."""
-    return float((1 + p + q) ** -2.0 * np.exp(-min(p, q)))
-
-
-def default_candidates(dof: int, prior: Prior) -> list[Order]:
-    longest = int(min(10 * np.log10(dof), dof / 4, LONGEST_AR))
-    orders = {
-        (p, q) for p in range(MIXED_REACH + 1) for q in range(MIXED_REACH + 1) if 3 * (p + q + 1) <= dof
-    }
-    return [order for order in sorted(orders | {(p, 0) for p in range(longest + 1)}) if accepts(prior, order)]
-
-
-def accepts(prior: Prior, order: Order) -> bool:
-    try:
-        prior.form(*order)
-    except InputError:
-        return False
-    return True
-
-
-def prior_over(candidates: Iterable[Order], order_prior: OrderPrior) -> dict[Order, float]:
-    """Normalised prior probabilities, without the orders that have none."""
-    try:
-        orders = sorted({checked_order(*order) for order in candidates})
-        rule = parsimony if order_prior is None else order_prior
-        weights = np.array([rule.get(o, 0) if isinstance(rule, Mapping) else rule(*o) for o in orders], float)
-    except TypeError as error:
-        raise InputError(
-            "candidates must be pairs (p, q), and order_prior a function of p and q or a dict of weights: "
-            f"{error}"
-        ) from None
-    if not (np.all(np.isfinite(weights) & (weights >= 0)) and weights.sum() > 0):
-        raise InputError("The candidate orders need finite prior weights, none negative and not all zero.")
-    return {
-        order: weight / weights.sum() for order, weight in zip(orders, weights, strict=True) if weight > 0
-    }
-
-
 @dataclass
-class Candidate:
+class Entry:
+    """A candidate, and what turns its integral into an evidence."""
+
     target: Target
+    candidate: Candidate
     prior_probability: float
-    evidence: Evidence
-    rng: np.random.Generator
-    method: str
-    proposal: Proposal | None = None
-    sample: Sample | None = None
-
-    @property
-    def order(self) -> Order:
-        return self.target.p, self.target.q
+    log_constant: float
+    constant_error: float
 
 
-def probabilities(candidates: list[Candidate]) -> Any:
-    logs = np.array([np.log(c.prior_probability) + c.evidence.log for c in candidates])
-    return np.exp(logs - np.logaddexp.reduce(logs))
+def sample_model(target: Target, request: Request, rng: np.random.Generator) -> Drawn:
+    """Find its modes, and draw its posterior."""
+    target, modes = best_chart(target, ModeSearch(target, rng).modes(target.specification), rng)
+    return Drawn(target, sample(target, modes, request, rng), 1.0)
 
 
-def average_orders(
-    target: Target, orders: dict[Order, float], request: Request, rng: np.random.Generator
+def best_chart(target: Target, modes: list[Mode], rng: np.random.Generator) -> tuple[Target, list[Mode]]:
+    """The target and its modes in the free parameters that suit NUTS."""
+    if target.size < MIN_NEWTON_ORDER or not newton.applies(target.guide):
+        return target, modes
+    target, mode = newton.in_better_chart(target, *modes, rng)
+    return target, [mode]
+
+
+def at_true_height(target: Target, modes: list[Mode]) -> list[Mode]:
+    """A stand-in's modes, moved up or down to the posterior itself."""
+    if target.stand_in is None:
+        return modes
+    heights = target.evaluate(np.array([mode.point for mode in modes])).logp
+    # Far from the data's best model the exact value may fail. Such a model has no weight anyway.
+    heights = np.where(np.isfinite(heights), heights, np.finfo(float).min / 4)
+    moved = [
+        mode._replace(logp=height, log_mass=mode.log_mass + height - mode.logp)
+        for mode, height in zip(modes, heights, strict=True)
+    ]
+    return sorted(moved, key=lambda mode: -mode.log_mass)
+
+
+def has_evidence(prior: Prior, models: list[Specification]) -> bool:
+    """A user's own term would be compiled once for each candidate, and seldom has a known integral."""
+    proper = all(prior.is_proper(pair.p, pair.q) for model in models for pair in model.pairs)
+    return proper and prior.term is None and prior.name != "jeffreys"
+
+
+def average_models(
+    target: Target,
+    models: dict[Specification, float],
+    grid: Grid | None,
+    request: Request,
+    rng: np.random.Generator,
 ) -> Average:
-    prior, workers = target.prior, request.workers
-    # A user's own term would be compiled once for each candidate, and seldom has a known integral.
-    weighable = all(prior.is_proper(*order) for order in orders) and prior.term is None
-    weighable &= prior.name != "jeffreys"
-    search = ModeSearch(target.with_(prior=prior if weighable else Superharmonic()), rng)
-    workers.tell(description="Screening orders", total=len(orders), completed=0)
-    candidates = []
-    for (order, weight), own in zip(orders.items(), rng.spawn(len(orders)), strict=True):
-        single = search.target.with_(p=order[0], q=order[1])
-        mass = np.logaddexp.reduce([mode.log_mass for mode in search.modes(*order)])
-        method, error = ("laplace", np.nan) if single.size else ("exact", 0.0)
-        candidates.append(Candidate(single, weight, normalised(single, mass, error), own, method))
-        workers.tell(advance=1)
+    """``models`` have prior probabilities. With a ``grid``, the flexible family has what they leave of 1."""
+    prior = target.prior
+    weighing = target if has_evidence(prior, list(models)) else target.with_(prior=Superharmonic())
+    entries = []
+    if grid:
+        request.workers.tell(description="Searching the flexible family", total=None, completed=0)
+        weighing, family = search_flexible(weighing, grid, rng)
+        for member in family.members(rng):
+            probability = (1 - sum(models.values())) * np.exp(member.log_prior)
+            entries.append(entry_for(weighing, member.specification, [member.mode], probability, rng))
+    request.workers.tell(description="Screening orders", total=len(models), completed=0)
+    search = ModeSearch(weighing, rng)
+    for model, probability in models.items():
+        entries.append(entry_for(weighing, model, search.modes(model), probability, rng))
+        request.workers.tell(advance=1)
 
-    def screen(candidate: Candidate, weight: float) -> None:
-        mixture = around(search.modes(*candidate.order))
-        rounds = 0 if candidate.target.q == 0 and candidate.target.p > 3 else 4
-        candidate.proposal = adapt(candidate.target, mixture, rounds, 600, candidate.rng)
-        rough = weight < LEFT_OUT and candidate.target.size > 3
-        candidate.evidence = by_importance(candidate.target, candidate.proposal, candidate.rng, rough)
-        candidate.method = "importance"
+    candidates = [entry.candidate for entry in entries]
+    for entry, weight in zip(entries, probabilities(candidates), strict=True):
+        if weight > np.exp(-TUNING.negligible_mode):
+            entry.target, entry.candidate.modes = best_chart(entry.target, entry.candidate.modes, rng)
+            entry.candidate.density = entry.target
+    average(candidates, request)
 
-    def draw(candidate: Candidate, weight: float) -> None:
-        own = share_of(request, weight)
-        sample = sample_order(
-            candidate.target, own, candidate.rng, search.modes(*candidate.order), candidate.proposal
-        )
-        if candidate.target.size and candidate.method != "bridge":
-            candidate.evidence, candidate.method = by_bridge(sample, candidate.rng), "bridge"
-        if not weighable:
-            sample = sample_order(candidate.target.with_(prior=prior), own, candidate.rng)
-        candidate.sample = sample
-        workers.tell(advance=1)
-
-    while unscreened := [
-        (c, w) for c, w in zip(candidates, probabilities(candidates), strict=True)
-        if c.method == "laplace" and w > np.exp(-(SCREENED_SMALL if c.target.size <= 3 else SCREENED))
-    ]:  # fmt: skip
-        workers.map(screen, *zip(*unscreened, strict=True))
-    # Sampling sharpens the weights, which can call for more draws or for another order.
-    while due := due_for_sampling(candidates, request):
-        workers.tell(description="Sampling orders", total=len(due), completed=0)
-        workers.map(draw, *zip(*due, strict=True))
-    samples = {c.order: c.sample for c in candidates if c.sample}
-    return Average(tabulate(candidates), samples, search.target.prior)
-
-
-def share_of(request: Request, weight: float) -> Request:
-    """An order gets draws in proportion to its weight, and a standard in proportion to its effect."""
-    chains = request.chains if weight > MINOR else min(2, request.chains)
-    draws = int(np.ceil(min(1.0, 1.25 * weight + 0.02) * request.draws * request.chains / chains))
-    slack = float(np.clip(0.25 / weight, 1, 8))
-    return replace(request, draws=max(draws, LEAST_DRAWS), chains=chains, workers=Workers(), slack=slack)
-
-
-def due_for_sampling(candidates: list[Candidate], request: Request) -> list[tuple[Candidate, float]]:
     weights = probabilities(candidates)
-    ranked = np.argsort(-weights, kind="stable")
-    wanted = set(ranked[: np.searchsorted(np.cumsum(weights[ranked]), 1 - LEFT_OUT) + 1])
-    wanted |= {index for index in ranked if candidates[index].sample}
-    shares, total = weights / weights[sorted(wanted)].sum(), request.draws * request.chains
-    return [
-        (candidates[index], float(shares[index]))
-        for index in ranked
-        if index in wanted
-        and (
-            (sample := candidates[index].sample) is None
-            or sample.sigma.size < min(total, shares[index] * total + 1)
+    total = sum(weight for candidate, weight in zip(candidates, weights, strict=True) if candidate.drawn)
+    drawn = [
+        Drawn(entry.target, entry.candidate.drawn, float(weight / total))
+        for entry, weight in zip(entries, weights, strict=True)
+        if entry.candidate.drawn
+    ]
+    if weighing.prior is not prior:
+        drawn = request.workers.map(
+            lambda own, own_rng: under_prior(prior, own, request, own_rng), drawn, rng.spawn(len(drawn))
         )
-    ]
+    table = tabulate(entries, weights, drawn, 1 - sum(models.values()))
+    return Average(table, sorted(drawn, key=lambda own: -own.weight), weighing.prior)
 
 
-def tabulate(candidates: list[Candidate]) -> pd.DataFrame:
-    rows = [
-        {
-            "p": c.target.p,
-            "q": c.target.q,
-            "log_evidence": c.evidence.log,
-            "probability": probability,
-            "log_evidence_se": c.evidence.error,
-            "prior_probability": c.prior_probability,
-            "method": c.method,
-            "sampled": c.sample is not None,
-            "r_hat": c.sample.convergence.r_hat if c.sample else np.nan,
-            "ess_bulk": c.sample.convergence.ess if c.sample else np.nan,
-            "divergences": c.sample.convergence.divergences if c.sample else 0,
-        }
-        for c, probability in zip(candidates, probabilities(candidates), strict=True)
-    ]
+def search_flexible(target: Target, grid: Grid, rng: np.random.Generator) -> tuple[Target, FlexibleSearch]:
+    """The best member is the best guess of the process, so a stand-in is made again with it."""
+    search = FlexibleSearch(target.guide, grid)
+    search.run()
+    if target.stand_in is None:
+        return target, search
+    member, mode = search.fitted(best := search.best)
+    target = target.with_(likelihood=with_stand_in(target.likelihood, member, np.tanh(mode.point), rng))
+    search = FlexibleSearch(target.guide, grid)
+    search.run(best)
+    return target, search
+
+
+def entry_for(
+    target: Target, model: Specification, modes: list[Mode], probability: float, rng: np.random.Generator
+) -> Entry:
+    """With the normal approximations as its first estimate of the evidence."""
+    target = target.with_(specification=model)
+    log_integral, error = log_prior_integral(model, target.prior)
+    constant = target.likelihood.log_constant - log_integral
+    candidate = Candidate(
+        target, at_true_height(target, modes), np.log(probability) + constant, *rng.spawn(1)
+    )
+    return Entry(target, candidate, probability, constant, error)
+
+
+def under_prior(prior: Prior, drawn: Drawn, request: Request, rng: np.random.Generator) -> Drawn:
+    """Sample again under the user's own prior, unless the family has its own."""
+    if drawn.target.specification.own_prior is not None:
+        return drawn
+    target = drawn.target.with_(prior=prior, by_coefficients=False)
+    return sample_model(target, share_of(request, drawn.weight), rng)._replace(weight=drawn.weight)
+
+
+def tabulate(entries: list[Entry], weights: Any, drawn: list[Drawn], flexible_prior: float) -> pd.DataFrame:
+    """Most probable first."""
+    convergence = {own.target.specification: own.sample.convergence for own in drawn}
+    rows = []
+    for entry, weight in zip(entries, weights, strict=True):
+        model = entry.target.specification
+        integral = entry.candidate.integral
+        found = convergence.get(model)
+        seasonal = model.pairs[1:]
+        rows.append(
+            {
+                "p": model.order[0],
+                "q": model.order[1],
+                "log_evidence": integral.log + entry.log_constant,
+                "probability": weight,
+                "log_evidence_se": np.hypot(integral.error, entry.constant_error),
+                "prior_probability": entry.prior_probability,
+                "method": integral.method,
+                "sampled": found is not None,
+                "r_hat": found.r_hat if found else np.nan,
+                "ess_bulk": found.ess if found else np.nan,
+                "divergences": found.divergences if found else 0,
+                "family": model.family,
+                "label": model.label,
+                "seasonal_p": sum(pair.p for pair in seasonal),
+                "seasonal_q": sum(pair.q for pair in seasonal),
+            }
+        )
+    members = [row for row in rows if row["family"] == Flexible.family]
+    rows = [row for row in rows if row["family"] != Flexible.family]
+    if members:
+        rows.append(family_row(pd.DataFrame(members), flexible_prior))
     return pd.DataFrame(rows).sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+
+def family_row(members: pd.DataFrame, prior_probability: float) -> dict[str, Any]:
+    """The members' rows as one: that of the heaviest, with the sums and the worst diagnostics."""
+    logs = members.log_evidence + np.log(members.prior_probability / prior_probability)
+    log_evidence = np.logaddexp.reduce(logs)
+    return members.loc[logs.idxmax()].to_dict() | {
+        "log_evidence": log_evidence,
+        "probability": members.probability.sum(),
+        "log_evidence_se": np.linalg.norm(np.exp(logs - log_evidence) * members.log_evidence_se),
+        "prior_probability": prior_probability,
+        "sampled": members.sampled.any(),
+        "r_hat": members.r_hat.max(),
+        "ess_bulk": members.ess_bulk.min(),
+        "divergences": members.divergences.sum(),
+    }

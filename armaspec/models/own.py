@@ -1,78 +1,98 @@
-"""ARMA coefficients under any prior in a user's own PyMC model, and a sampler that crosses the wall."""
+"""Sample a user's own PyMC model with the driver that `armaspec.fit` uses."""
 
 import warnings
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
+from arviz_base import dict_to_dataset
 
+from armaspec.compiled.density import CompiledDensity
+from armaspec.compiled.nuts import NutsSettings, UsersModel
 from armaspec.errors import ConvergenceWarning, InputError
-from armaspec.models.bridge import WIDTH, kept_draws, run_length
-from armaspec.models.convergence import assess
-from armaspec.models.marginal import coefficients_of, log_prior_of
-from armaspec.models.orders import checked_order
-from armaspec.models.target import form_array, settings_array
-from armaspec.priors import Prior, as_prior
-from armaspec.priors.draws import draw_pacf
-from armaspec.process.kernels.density import BRIDGE
-from armaspec.process.kernels.resultants import log_resultants
-from armaspec.types import Array, Seed
+from armaspec.models import pair_move
+from armaspec.models.natural import BRIDGE_SUFFIX
+from armaspec.models.parameters import Parameters
+from armaspec.models.pointwise import add_log_likelihood
+from armaspec.models.variables import ToFree
+from armaspec.progress import progress_bar
+from armaspec.sampling import driver
+from armaspec.sampling.chains import Request, run_nuts
+from armaspec.sampling.density import LogDensity, Move
+from armaspec.sampling.modes import Mode, climbed, distinct_modes
+from armaspec.sampling.tuning import TUNING, Effort
+from armaspec.tasks import core_count
+from armaspec.threads import Workers, one_blas_thread
+from armaspec.types import Matrix, Seed, Vector
 from armaspec.validation import generator, whole
 
-BRIDGE_NAME = "arma_bridge"
-PILOT_WIDTH = 0.2
-# Draws run for each one kept, and the target acceptance, at each level of effort.
-EFFORTS = [(1, 0.9), (4, 0.95), (16, 0.99)]
+# The pilot run knows no scales, so it warms up at length, over a wide bridge.
+PILOT = Effort(NutsSettings(tune=400, target_accept=0.85, maxdepth=8))
+PILOT_DRAWS = 150
+PILOT_CHAINS = 4
+PILOT_BRIDGE_WIDTH = 0.2
+# Climbs from pilot draws with new random coefficients, for each coefficient.
+CLIMBS_PER_COEFFICIENT = 8
+# No direction is taken to be wider than this many of the pilot's standard deviations.
+WIDEST = 3.0
+# As for the trees of `Fit.predictive`. A larger table is left to `add_log_likelihood`.
+MAX_POINTWISE_VALUES = 20_000_000
 
 
-def add_coefficients(
-    p: int, q: int, prior: str | Prior = "superharmonic", *, n: int | None = None, prefix: str = ""
-) -> tuple[Any, Any]:
-    """Add stationary and invertible vectors ``ar`` and ``ma`` to the current model, and return them.
+class Coefficients(NamedTuple):
+    """One set of coefficients: its variable's name, and its place in the model's free vector."""
 
-    Parameters
-    ----------
-    n
-        The length of the series. A prior needs it if its posterior must be bounded, as Jeffreys' for q ≥ 2.
-    prefix
-        Starts the name of each variable, for models with several sets of coefficients.
-    """
-    (p, q), prior = checked_order(p, q), as_prior(prior)
-    if p + q == 0:
-        return pt.zeros(0), pt.zeros(0)
-    form = form_array(prior, p, q, 2 if n is None else whole(n, "n", 2))
-    if n is None and (form[0] > -1).any():
-        raise InputError(
-            f"The {prior.name} posterior is improper for q ≥ 2 unless bounded. Give the series' length n."
-        )
-    settings, own = pt.as_tensor(settings_array(prior, p, q)), (prior.term, p, q) if prior.term else None
-    if p and q and prior.form(p, q).wall > 0:
-        settings = settings[BRIDGE].set(pm.Data(f"{prefix}{BRIDGE_NAME}", np.float64(0)))
-
-    def draw(*parameters: Any, rng: Any, size: Any) -> Array:
-        shape = tuple(size or ())
-        return np.arctanh(draw_pacf(prior, p, q, int(np.prod(shape)), rng)).reshape(*shape, p + q)
-
-    x = pm.CustomDist(
-        f"{prefix}arma_free",
-        settings,
-        # Away from the wall, which passes through zero.
-        np.linspace(0.1, 0.3, p + q),
-        logp=lambda value, settings, start: log_prior_of(value, settings, form, own),
-        random=draw,
-        support_point=lambda rv, size, settings, start: start,
-        signature="(s),(k)->(k)",
-    )
-    ar, ma = coefficients_of(x, pt.as_tensor(form), p, q)
-    return pm.Deterministic(f"{prefix}ar", ar) if p else ar, pm.Deterministic(f"{prefix}ma", ma) if q else ma
+    name: str
+    parameters: Parameters
+    place: slice
 
 
-def log_wall(posterior: Any, bridge: str) -> Array:
-    ar, ma = (posterior[bridge.removesuffix(BRIDGE_NAME) + name].values for name in ("ar", "ma"))
-    log_r, log_c = log_resultants(np.array(ar.reshape(-1, ar.shape[-1])), -ma.reshape(-1, ma.shape[-1]))
-    return (log_r - log_c).reshape(ar.shape[:2])
+@dataclass(frozen=True, eq=False)
+class UsersDensity(LogDensity):
+    """``spreads`` are rough posterior standard deviations."""
+
+    model: UsersModel
+    sets: list[Coefficients]
+    spreads: Vector | None = None
+    bridge_width: float = 0.0
+
+    @cached_property
+    def compiled(self) -> CompiledDensity:
+        walled = [own.name for own in self.sets if own.parameters.has_wall]
+        return self.model.density(**{name + BRIDGE_SUFFIX: self.bridge_width for name in walled})
+
+    @property
+    def information(self) -> float:
+        return 1.0 if self.spreads is None else float(self.spreads.min() ** -2)
+
+    @property
+    def scales(self) -> Vector:
+        return super().scales if self.spreads is None else np.maximum(1.0, WIDEST * self.spreads)
+
+    @property
+    def has_wall(self) -> bool:
+        return any(own.parameters.has_wall for own in self.sets)
+
+    def log_wall(self, points: Matrix) -> Vector:
+        walls = [own.parameters.log_wall(own.parameters.pacf(points[:, own.place])) for own in self.sets]
+        return np.min([np.zeros(len(points)), *walls], axis=0)
+
+    def bridged(self, width: float) -> "UsersDensity":
+        return replace(self, bridge_width=width)
+
+    @property
+    def move(self) -> Move | None:
+        movable = [own for own in self.sets if pair_move.applies(own.parameters.specification)]
+
+        def move_each(points: Matrix, examples: Matrix, offers: int, rng: np.random.Generator) -> Matrix:
+            for own in movable:
+                points = pair_move.PairMove(self, own.parameters, own.place)(points, examples, offers, rng)
+            return points
+
+        return move_each if movable else None
 
 
 def sample(
@@ -83,78 +103,78 @@ def sample(
     seed: Seed = None,
     progressbar: bool = True,
 ) -> xr.DataTree:
-    """Like ``pm.sample``, but over a bridge across the wall where AR and MA roots cancel.
+    """Like ``pm.sample``, but it crosses the wall where AR and MA roots cancel, and jumps between modes.
 
-    Under `jeffreys` or `superharmonic` a mixed order's prior vanishes there, and plain NUTS seldom crosses.
-    The draws that come back are exact and unweighted. Poor diagnostics bring more effort, then a warning.
+    The draws are unweighted, and the trace has pointwise ``log_likelihood`` terms. Poor diagnostics bring
+    more effort, and then a `ConvergenceWarning`.
     """
-    import nutpie
-
-    model, rng = pm.modelcontext(model), generator(seed)
-    draws, chains = whole(draws, "draws", 10), whole(chains, "chains", 1)
-    compiled = nutpie.compile_pymc_model(model)
-
-    def run(widths: dict[str, float], length: int, accept: float) -> Any:
-        return nutpie.sample(
-            compiled.with_data(**widths),
-            draws=length,
-            tune=500,
-            chains=chains,
-            cores=cores,
-            target_accept=accept,
-            seed=int(rng.integers(2**63)),
-            progress_bar=progressbar,
-            save_warmup=False,
-        )
-
-    widths = {name: PILOT_WIDTH for name in model.named_vars if name.endswith(BRIDGE_NAME)}
-    trace: Any = run(widths, 300, 0.9) if widths else None
-    for thinning, accept in EFFORTS:
-        picks: list[Array | None] = [None]
-        length = thinning * draws
-        for name in widths:
-            rough = log_wall(trace["posterior"], name)
-            widths[name] = WIDTH * float(np.exp(np.median(rough))) / len(widths)
-            length = run_length(rough, widths[name], length)
-        while any(pick is None for pick in picks):
-            trace = run(widths, length, accept)
-            log_chance = np.zeros((chains, length))
-            for name, width in widths.items():
-                log_chance -= np.log(np.hypot(1, width * np.exp(-log_wall(trace["posterior"], name))))
-            picks, length = [kept_draws(chance, draws, rng) for chance in log_chance], 2 * length
-        kept = xr.DataArray(np.array(picks), dims=("chain", "draw"))
-        groups = {
-            group: trace[group]
-            .to_dataset()
-            .drop_vars("draw")
-            .isel(draw=kept)
-            .assign_coords(draw=np.arange(draws))
-            for group in ("posterior", "sample_stats")
-        }
-        judged = [
-            groups["posterior"][variable.name].values.reshape(chains, draws, -1)
-            for variable in model.free_RVs
-        ]
-        convergence = assess(np.concatenate(judged, axis=-1), groups["sample_stats"]["diverging"].values)
-        if convergence.converged:
-            break
-    else:
-        message = (
-            f"Not converged, even at the highest effort: {convergence}. Try a lower order or more draws."
-        )
+    model = pm.modelcontext(model)
+    rng = generator(seed)
+    draws = whole(draws, "draws", 10)
+    chains = whole(chains, "chains", 1)
+    if model.discrete_value_vars:
+        raise InputError("NUTS cannot move discrete variables. Sum them out, or use pm.sample.")
+    compiled = UsersModel(model)
+    sets = [
+        Coefficients(variable.name, transform.parameters, compiled.places[model.rvs_to_values[variable].name])
+        for variable, transform in model.rvs_to_transforms.items()
+        if isinstance(transform, ToFree)
+    ]
+    with one_blas_thread(), progress_bar("Warming up", None, progressbar) as update:
+        workers = Workers(core_count(cores), update if progressbar else None)
+        density, modes = explore(UsersDensity(compiled, sets), workers, rng)
+        found = driver.sample(density, modes, Request(draws, chains, workers), rng)
+    if not found.convergence.converged:
+        message = f"Not converged, even at the highest effort: {found.convergence}. Try a lower order or more draws."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return xr.DataTree.from_dict(groups | data_groups(model))
+    return trace_of(model, compiled, found, chains)
 
 
-def data_groups(model: Any) -> dict[str, xr.Dataset]:
-    from arviz_base import dict_to_dataset
+def explore(
+    density: UsersDensity, workers: Workers, rng: np.random.Generator
+) -> tuple[UsersDensity, list[Mode]]:
+    """A pilot run gives the scales, and starts for a search if the coefficients may have several modes."""
+    starts = np.array(
+        [density.model.initial_point(int(seed)) for seed in rng.integers(2**31, size=PILOT_CHAINS)]
+    )
+    if not np.isfinite(density.evaluate(starts).logp).any():
+        raise InputError("The model's log density is not finite at its starting points. See model.debug().")
+    request = Request(PILOT_DRAWS, PILOT_CHAINS, workers)
+    pilot = run_nuts(density.bridged(PILOT_BRIDGE_WIDTH), starts, np.eye(density.size), PILOT, request, rng)
+    rough = pilot.points
+    covariance = np.atleast_2d(np.cov(rough.T))
+    density = replace(density, spreads=np.sqrt(np.diag(covariance)))
 
+    with_ma = [own for own in density.sets if any(pair.q for pair in own.parameters.specification.pairs)]
+    if with_ma and density.size <= 2 * TUNING.mixture_reach:
+        count = CLIMBS_PER_COEFFICIENT * sum(own.parameters.specification.size for own in with_ma)
+        starts = rng.choice(rough, 2 * count)
+        for own in with_ma:
+            starts[count:, own.place] = rng.normal(size=(count, own.parameters.specification.size))
+        if len(modes := distinct_modes(density, climbed(density, starts))) > 1:
+            return density, modes
+    # A hierarchical model's own mode may lie far from its mass, so the pilot's moments take its place.
+    trust = len(rough) / (len(rough) + 10 * density.size)
+    basis = np.linalg.cholesky(trust * covariance + (1 - trust) * np.diag(np.diag(covariance)))
+    return density, [Mode.at(rough.mean(axis=0), pilot.evaluation.logp.max(), basis)]
+
+
+def trace_of(model: Any, compiled: UsersModel, found: driver.Sample, chains: int) -> xr.DataTree:
+    """With the groups that ``pm.sample`` gives."""
     converter = pm.backends.arviz
     coords, dims = converter.coords_and_dims_for_inferencedata(model)
-    found = {
-        "observed_data": converter.find_observations(model),
-        "constant_data": converter.find_constants(model),
+    variables = compiled.variables(found.chains.points.reshape(chains, -1, found.chains.points.shape[1]))
+    statistics = found.chains.statistics | {"lp": found.chains.evaluation.logp}
+    observed = converter.find_observations(model)
+    drawn = {
+        "posterior": {name: values for name, values in variables.items() if name in model.named_vars},
+        "sample_stats": {name: values.reshape(chains, -1) for name, values in statistics.items()},
     }
-    return {
-        name: dict_to_dataset(data, coords=coords, dims=dims, sample_dims=[]) for name, data in found.items()
+    given = {"observed_data": observed, "constant_data": converter.find_constants(model)}
+    groups = {name: dict_to_dataset(data, coords=coords, dims=dims) for name, data in drawn.items()}
+    groups |= {
+        name: dict_to_dataset(data, coords=coords, dims=dims, sample_dims=[]) for name, data in given.items()
     }
+    trace = xr.DataTree.from_dict(groups)
+    values = len(found.chains.points) * sum(np.size(own) for own in observed.values())
+    return add_log_likelihood(trace, model) if 0 < values <= MAX_POINTWISE_VALUES else trace

@@ -1,122 +1,131 @@
-"""One posterior: a series, an order and a prior, as the data of the compiled model."""
+"""One posterior: a likelihood, a specification and a prior, as the sampler sees it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from armaspec.models.compiled import SETTINGS, address_table, compiled_logp
+from armaspec.compiled.density import CompiledDensity
+from armaspec.models import pair_move
+from armaspec.models.integrated import compiled_model
+from armaspec.models.likelihood import Bound, Likelihood
+from armaspec.models.parameters import Parameters
 from armaspec.priors import Prior
-from armaspec.process.arma import NO_MATRIX
-from armaspec.process.kernels.callbacks import evaluate
-from armaspec.process.kernels.density import LONGEST_MEMORY, VALUE_ONLY
-from armaspec.process.kernels.resultants import log_resultants
-from armaspec.process.lags import lag_products
-from armaspec.process.polynomials import to_coefficients
-from armaspec.series.regression import Standardised
-from armaspec.types import Array
+from armaspec.process.families import Specification
+from armaspec.sampling.density import Evaluation, LogDensity, Move
+from armaspec.types import Array, Matrix, Vector
 
-
-class Evaluation(NamedTuple):
-    logp: Array
-    factor: Array
-
-
-def form_array(prior: Prior, p: int, q: int, n: int) -> Array:
-    form = prior.form(p, q)
-    return np.array([prior.lower_bounds(p, q, n), form.upper, form.lower], dtype=float)
-
-
-def settings_array(prior: Prior, p: int, q: int, bridge: float = 0.0, d: int = 0, dof: int = 0) -> Array:
-    form = prior.form(p, q)
-    return np.array([p, d, dof, form.wall, form.cross, bridge, 0, 0], dtype=float)
+# In a model without named coefficients all directions mix alike, so a few are enough to watch.
+WATCHED_PARAMETERS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """The log density of the free parameters x, or of z where ``affine`` gives x = shift + basis z.
+class Target(LogDensity):
+    """The log density of the free parameters. Its by-product is the likelihood's factor.
 
-    A ``bridge`` of some width fills in the wall where the prior vanishes. That density lies above the
-    posterior everywhere, so rejection undoes it. ``longest_memory``, for searches only, rules out points
-    whose MA roots are so near the unit circle that the likelihood is slow there.
+    Attributes
+    ----------
+    by_coefficients
+        Whether the free parameters are an autoregression's coefficients.
+    max_memory
+        For searches: above 0, it rules out points whose MA roots make the likelihood slow.
     """
 
-    data: Standardised
-    lags: Array
+    likelihood: Likelihood
+    specification: Specification
     prior: Prior
-    p: int
-    q: int
-    bridge: float = 0.0
-    affine: Array | None = None
-    longest_memory: int = 0
-
-    @classmethod
-    def of(cls, data: Standardised, prior: Prior, p: int, q: int) -> "Target":
-        return cls(data, NO_MATRIX if data.has_gaps else lag_products(data.columns), prior, p, q)
+    by_coefficients: bool = False
+    bridge_width: float = 0.0
+    max_memory: int = 0
 
     def with_(self, **changes: Any) -> "Target":
+        """A copy with other fields."""
         return replace(self, **changes)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """The charts and the prior."""
+        return Parameters(self.specification, self.prior, self.likelihood.data.observed, self.by_coefficients)
+
+    @cached_property
+    def bound(self) -> Bound | None:
+        """The likelihood's kernel."""
+        return self.likelihood.bound(self.specification)
+
+    def data(self, with_gradient: bool) -> dict[str, Array]:
+        """The values of the PyMC model's ``pm.Data``."""
+        assert self.bound
+        settings = {
+            "bridge_width": np.array(float(self.bridge_width)),
+            "max_memory": np.array(self.max_memory, dtype=np.int64),
+            "with_gradient": np.array(with_gradient),
+        }
+        return self.parameters.arrays | self.bound.arrays | settings
+
+    @cached_property
+    def model(self) -> Any:
+        """The compiled PyMC model."""
+        assert self.bound
+        return compiled_model(self.bound.kernel, self.parameters)
+
+    @cached_property
+    def compiled(self) -> CompiledDensity:
+        return self.model.bind(self.size, self.data(with_gradient=True))
 
     @property
     def size(self) -> int:
-        return self.p + self.q
+        return self.specification.size
+
+    def evaluate(self, points: Matrix) -> Evaluation:
+        return self.likelihood.evaluate(self, points)
+
+    def evaluate_by_kernel(self, points: Matrix) -> Evaluation:
+        """Through the compiled model, without the gradient."""
+        columns = len(self.likelihood.data.columns)
+        factors = np.zeros((len(points), columns, columns))
+        density = self.model.bind(self.size, self.data(with_gradient=False), factors)
+        return Evaluation(density.values_and_gradients(points)[0], factors)
+
+    @property
+    def information(self) -> float:
+        return float(self.likelihood.data.dof)
+
+    def watched(self, points: Matrix) -> Matrix:
+        if self.specification.own_prior is not None:
+            return points[:, np.unique(np.geomspace(1, self.size, WATCHED_PARAMETERS).astype(int) - 1)]
+        return np.hstack(list(self.specification.coefficients(self.parameters.pacf(points)).values()))
+
+    @property
+    def has_edge(self) -> bool:
+        return self.by_coefficients
 
     @property
     def has_wall(self) -> bool:
-        return self.p > 0 and self.q > 0 and self.prior.form(self.p, self.q).wall > 0
+        return self.parameters.has_wall
 
-    @cached_property
-    def form(self) -> Array:
-        return form_array(self.prior, self.p, self.q, self.data.observed - self.data.d)
+    def log_wall(self, points: Matrix) -> Vector:
+        if not any(pair.p and pair.q for pair in self.specification.pairs):
+            return np.zeros(len(points))
+        return self.parameters.log_wall(self.parameters.pacf(points))
 
-    @cached_property
-    def settings(self) -> Array:
-        settings = settings_array(self.prior, self.p, self.q, self.bridge, self.data.d, self.data.dof)
-        settings[LONGEST_MEMORY] = self.longest_memory
-        return settings
-
-    @cached_property
-    def table(self) -> Array:
-        """Holds addresses only: the arrays live as long as this target does."""
-        affine = NO_MATRIX if self.affine is None else self.affine
-        return address_table(self.settings, self.form, self.data.columns, self.lags, affine)
+    def bridged(self, width: float) -> "Target":
+        return self.with_(bridge_width=width)
 
     @property
-    def function(self) -> Any:
-        term = self.prior.term
-        return compiled_logp(self.data.has_gaps, (term, self.p, self.q) if term else None)
+    def move(self) -> Move | None:
+        if not pair_move.applies(self.specification):
+            return None
+        return pair_move.PairMove(self, self.parameters, slice(None))
 
-    def evaluate(self, points: Array) -> Evaluation:
-        """The log density and the likelihood's factor at each row."""
-        settings = self.settings.copy()
-        settings[VALUE_ONLY] = 1
-        logp, _, factor = self._run(points, settings)
-        return Evaluation(logp, factor)
+    @cached_property
+    def stand_in(self) -> "Target | None":
+        return self.likelihood.stand_in and self.with_(likelihood=self.likelihood.stand_in)
 
-    def gradient(self, points: Array) -> Array:
-        return self._run(points, self.settings)[1]
+    @property
+    def guide(self) -> "Target":
+        return self.stand_in or self
 
-    def _run(self, points: Array, settings: Array) -> tuple[Array, Array, Array]:
-        count, side = len(points), len(self.data.columns)
-        logp, gradient, factor = np.empty(count), np.empty((count, self.size)), np.empty((count, side, side))
-        table = self.table.copy()
-        table[SETTINGS] = settings.ctypes.data
-        evaluate(
-            self.function.address, table, np.array(points, dtype=float, order="C"), gradient, logp, factor
-        )
-        return logp, gradient, factor
-
-    def pacf(self, x: Array) -> Array:
-        lower = self.form[0]
-        return ((1 + lower) + (1 - lower) * np.tanh(x)) / 2
-
-    def free(self, pacf: Array) -> Array:
-        lower = self.form[0]
-        return np.arctanh(np.clip((2 * pacf - (1 + lower)) / (1 - lower), -1 + 1e-15, 1 - 1e-15))
-
-    def log_wall(self, x: Array) -> Array:
-        """log W for each row of x: −inf where an AR and an MA root cancel, and at most 0."""
-        ar, ma = to_coefficients(self.pacf(x), self.p)
-        log_r, log_c = log_resultants(ar, -ma)
-        return log_r - log_c
+    @property
+    def has_gradient(self) -> bool:
+        return self.bound is not None

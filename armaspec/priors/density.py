@@ -1,5 +1,6 @@
 """Priors by name, and their values."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from armaspec.errors import InputError
@@ -7,6 +8,7 @@ from armaspec.priors.base import Form, Prior
 from armaspec.priors.fisher import Jeffreys, Superharmonic, Tanaka
 from armaspec.priors.independent import Reference, Uniform
 from armaspec.process.arma import checked_coefficients
+from armaspec.process.families import Specification
 from armaspec.process.polynomials import to_coefficients, to_pacf
 from armaspec.types import Array
 from armaspec.validation import one_of
@@ -41,6 +43,21 @@ def log_density_at(prior: Prior, pacf: Array, p: int, base: Form | None = None) 
     from armaspec.priors.symbolic import batch_function
 
     return value + batch_function(prior.term, p, q)(*to_coefficients(pacf, p))
+
+
+def forms_of(specification: Specification, prior: Prior) -> list[Form]:
+    """The prior of each pair of a model: the family's own if it has one, and otherwise ``prior``."""
+    if (powers := specification.own_prior) is not None:
+        return [Form(specification.size, powers, powers)]
+    return [prior.form(pair.p, pair.q) for pair in specification.pairs]
+
+
+def log_prior_of(specification: Specification, prior: Prior, pacf: Array) -> Array:
+    """The log density of a model's coefficients, or under a family's own prior of its ``pacf``, for each row."""
+    if specification.own_prior is not None:
+        (form,) = forms_of(specification, prior)
+        return form.log_density(pacf)
+    return np.sum([log_density_at(prior, own, pair.p) for pair, own in specification.split(pacf)], axis=0)
 
 
 def log_density(prior: str | Prior, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:

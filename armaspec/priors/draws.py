@@ -5,7 +5,8 @@ from scipy.special import betaln
 
 from armaspec.errors import InputError
 from armaspec.priors.base import Form, Prior, lags_of
-from armaspec.priors.density import log_density_at
+from armaspec.priors.density import forms_of, log_density_at
+from armaspec.process.families import Specification
 from armaspec.types import Array
 
 POOL = 2**16
@@ -54,3 +55,13 @@ def draw_pacf(prior: Prior, p: int, q: int, count: int, rng: np.random.Generator
         weights = np.exp(log_weights - log_weights.max())
         batches.append(rng.choice(pacf, min(POOL // POOL_PER_DRAW, count - start), p=weights / weights.sum()))
     return np.concatenate(batches)
+
+
+def draw_parameters(
+    specification: Specification, prior: Prior, count: int, rng: np.random.Generator
+) -> Array:
+    """A model's partial autocorrelations, of shape (count, size)."""
+    if specification.own_prior is not None:
+        (form,) = forms_of(specification, prior)
+        return beta_draws(form, count, rng)
+    return np.hstack([draw_pacf(prior, pair.p, pair.q, count, rng) for pair in specification.pairs])

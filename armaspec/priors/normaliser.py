@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from armaspec.priors.base import Prior
+from armaspec.priors.density import forms_of
 from armaspec.priors.draws import POOL, log_beta_integral, weighted_draws
 from armaspec.priors.fisher import Superharmonic
+from armaspec.process.families import Specification
 
 TABLE = Path(__file__).with_name("superharmonic_integrals.json")
 TABLE_ORDER = 4
@@ -42,6 +44,15 @@ def log_normaliser(prior: Prior, p: int, q: int) -> tuple[float, float]:
         value, error = tabulated()[f"{max(p, q)},{min(p, q)}"]
         return value, error
     return estimate(prior, p, q, 0.02, 16)
+
+
+def log_prior_integral(specification: Specification, prior: Prior) -> tuple[float, float]:
+    """`log_normaliser` for a whole model."""
+    if specification.own_prior is not None:
+        (form,) = forms_of(specification, prior)
+        return log_beta_integral(form), 0.0
+    values, errors = np.transpose([log_normaliser(prior, pair.p, pair.q) for pair in specification.pairs])
+    return float(values.sum()), float(np.linalg.norm(errors))
 
 
 if __name__ == "__main__":

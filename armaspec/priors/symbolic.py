@@ -1,7 +1,9 @@
-"""The polynomial maps and a prior's own term, as PyTensor graphs. Shapes are static."""
+"""A prior's own term as a PyTensor graph. Shapes are static."""
 
+import hashlib
+import pickle
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
@@ -13,31 +15,6 @@ from armaspec.priors.base import SymbolicTerm
 from armaspec.priors.jets import Jet
 
 
-def stacked(entries: list[Any]) -> Any:
-    return pt.stack(entries) if entries else pt.constant(np.zeros(0))
-
-
-def step_up(pacf: Any, order: int) -> Any:
-    coefficients: list[Any] = []
-    for k in range(order):
-        last = pacf[k]
-        coefficients = [a - last * b for a, b in zip(coefficients, coefficients[::-1], strict=True)] + [last]
-    return stacked(coefficients)
-
-
-def step_down(coefficients: Any, order: int) -> Any:
-    entries, pacf = [coefficients[k] for k in range(order)], []
-    while entries:
-        last = entries.pop()
-        entries = [(a + last * b) / (1 - last**2) for a, b in zip(entries, entries[::-1], strict=True)]
-        pacf.append(last)
-    return stacked(pacf[::-1])
-
-
-def to_coefficients(pacf: Any, p: int, q: int) -> tuple[Any, Any]:
-    return step_up(pacf[:p], p), -step_up(pacf[p:], q)
-
-
 def scalar_term(term: SymbolicTerm, ar: Any, ma: Any) -> Any:
     """Apply a user's function, and check what it returns."""
     try:
@@ -47,6 +24,41 @@ def scalar_term(term: SymbolicTerm, ar: Any, ma: Any) -> Any:
     if value.ndim != 0:
         raise InputError("The prior's function must return a scalar; sum its terms.")
     return value
+
+
+def term_graph(term: SymbolicTerm, p: int, q: int) -> tuple[list[Any], Any]:
+    """The inputs and the output of the term, built anew."""
+    inputs = [pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))]
+    return inputs, scalar_term(term, *inputs)
+
+
+def term_expression(term: SymbolicTerm, p: int, q: int) -> list[Any]:
+    """Each variable of the term's graph: an operation and the places of its inputs, or a value."""
+    inputs, output = term_graph(term, p, q)
+    variables = dict.fromkeys([*inputs, *pytensor.graph.ancestors([output])])
+    places = {variable: place for place, variable in enumerate(variables)}
+
+    def described(variable: Any) -> Any:
+        if variable.owner is not None:
+            return str(variable.owner.op), variable.index, [places[item] for item in variable.owner.inputs]
+        value = variable.get_value() if hasattr(variable, "get_value") else getattr(variable, "data", None)
+        # A random generator has no part in a density.
+        return None if isinstance(value, np.random.Generator) else value
+
+    return [described(variable) for variable in places]
+
+
+def term_key(term: SymbolicTerm, p: int, q: int) -> str:
+    """Changes with what the term computes, as when a global that it reads has changed."""
+    return hashlib.sha256(pickle.dumps(term_expression(term, p, q))).hexdigest()
+
+
+def cached_by_graph(
+    build: Callable[[SymbolicTerm, int, int], Any],
+) -> Callable[[SymbolicTerm, int, int], Any]:
+    """Keep what is built from a term for as long as its `term_key` stays the same."""
+    kept = lru_cache(maxsize=32)(lambda term, p, q, key: build(term, p, q))
+    return wraps(build)(lambda term, p, q: kept(term, p, q, term_key(term, p, q)))
 
 
 def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
@@ -64,7 +76,7 @@ def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
     return call
 
 
-@lru_cache(maxsize=32)
+@cached_by_graph
 def batch_function(term: SymbolicTerm, p: int, q: int) -> Any:
     """``term`` as a NumPy function of rows of ``ar`` and ``ma``."""
     ar, ma = pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))
@@ -77,7 +89,7 @@ def slope_along(value: Any, point: Any, direction: Any) -> Any:
     return pt.sum(pytensor.grad(value, point, disconnected_inputs="ignore") * direction)
 
 
-@lru_cache(maxsize=32)
+@cached_by_graph
 def directional_function(term: SymbolicTerm, p: int, q: int) -> Any:
     """``term`` and its first two derivatives along a direction, for rows of points and of directions."""
     point, direction = pt.tensor("point", shape=(p + q,)), pt.tensor("direction", shape=(p + q,))

@@ -27,6 +27,11 @@ def midpoints(count: int) -> Array:
     return np.pi * (np.arange(count) + 0.5) / count
 
 
+def interior_frequencies(panels: int) -> Array:
+    """The inner edges of equal panels, in cycles per sample."""
+    return np.linspace(0, 0.5, panels + 1)[1:-1]
+
+
 def middles(edges: Array) -> Array:
     """The middle of each panel."""
     return (edges[1:] + edges[:-1]) / 2

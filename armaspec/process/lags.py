@@ -1,52 +1,94 @@
-"""Circular lag products, which are all that the likelihood needs from the middle of a long series."""
+"""Lag products, which are all that the likelihoods need from the middle of a long series."""
 
 import numpy as np
 from scipy import fft
 
-from armaspec.types import Array
+from armaspec.types import Array, Matrix
 
-MOST_LAGS = 2**16
-MOST_PRODUCTS = 2**23
-
-
-def lag_products(columns: Array) -> Array:
-    """Row a(a + 1)/2 + b, for b ≤ a: Σ_t z_a[t] z_b[t + l] around the circle, plus its mirror for l > 0."""
-    count, n = columns.shape
-    first, second = np.tril_indices(count)
-    most = min(n // 4, MOST_LAGS, MOST_PRODUCTS // len(first))
-    lags = np.zeros((len(first), most))
-    if most == 0:
-        return lags
-    # The mean's column is the same at every lag, which halves the work for the usual model.
-    level = int(count > 1 and columns[0].min() == columns[0].max())
-    if level:
-        lags[second == 0] = 2 * columns[0, 0] * columns.sum(axis=1)[:, None]
-    lags[second >= level] = transformed_products(columns[level:], most)
-    lags[:, 0] /= 2
-    return lags
+# Up to this many lags, dot products are quicker than transforms.
+MAX_DIRECT_LAGS = 48
+# Frequencies × blocks × columns transformed at a time, which bounds the memory.
+BLOCK_VALUES = 2**18
 
 
-def transformed_products(columns: Array, most: int) -> Array:
-    """By FFT, in blocks, which keeps memory bounded. Each block is transformed once."""
-    count, n = columns.shape
-    first, second = np.tril_indices(count)
-    size = fft.next_fast_len(2 * most, real=True)
-    size += size % 2
-    block, total = size // 2, np.zeros((len(first), size // 2 + 1), complex)
+def lag_products(columns: Matrix, count: int, circular: bool) -> Matrix:
+    """For each pair of rows, at lags 0 to ``count`` − 1.
 
-    def transform(start: int, wrap: bool) -> Array:
-        stretch = columns[:, start : start + block]
-        if wrap and start + block > n:
-            stretch = columns.take(np.arange(start, start + block), axis=1, mode="wrap")
-        return fft.rfft(stretch, size)
+    Row a(a + 1)/2 + b, for b ≤ a, holds Σ_t z_a[t] z_b[t + lag], plus the same with a and b swapped if the
+    lag is above 0. If ``circular``, the series is wrapped into a circle; otherwise zeros follow it.
+    """
+    first, second = np.tril_indices(len(columns))
+    products = np.zeros((len(first), count))
+    if count == 0:
+        return products
+    # The mean's column needs no transform, which halves the work for the usual model.
+    constant = int(len(columns) > 1 and columns[0].min() == columns[0].max())
+    if constant:
+        products[second == 0] = columns[0, 0] * sums_in_reach(columns, count, circular)
+    varying = columns[constant:]
+    if count <= MAX_DIRECT_LAGS and not circular:
+        products[second >= constant] = direct_products(varying, count)
+    else:
+        products[second >= constant] = transformed_products(varying, count, circular)
+    products[:, 0] /= 2
+    return products
 
-    following = transform(0, True)
-    for start in range(0, n, block):
-        ahead, following = following, transform(start + block, True)
-        own = (ahead if start + block <= n else transform(start, False)).conj()
-        # Putting the next block half a transform later only flips the sign of its odd frequencies.
-        ahead[:, ::2] += following[:, ::2]
-        ahead[:, 1::2] -= following[:, 1::2]
-        for row, (a, b) in enumerate(zip(first, second, strict=True)):
-            total[row] += 2 * own[a] * ahead[a] if a == b else own[a] * ahead[b] + own[b] * ahead[a]
-    return fft.irfft(total, size)[:, :most]
+
+def sums_in_reach(columns: Matrix, count: int, circular: bool) -> Matrix:
+    """The products with a row of ones: each column twice, less the ends that a lag leaves out."""
+    sums = np.repeat(2 * columns.sum(axis=1, keepdims=True), count, axis=1)
+    if not circular:
+        sums[:, 1:] -= np.cumsum(columns[:, : count - 1] + columns[:, :-count:-1], axis=1)
+    return sums
+
+
+def direct_products(columns: Matrix, count: int) -> Matrix:
+    """With the mirror image added at lag 0 too."""
+    length = columns.shape[1]
+    products = np.array([columns[:, lag:] @ columns[:, : length - lag].T for lag in range(count)])
+    first, second = np.tril_indices(len(columns))
+    return (products[:, first, second] + products[:, second, first]).T
+
+
+def transformed_products(columns: Matrix, count: int, circular: bool) -> Matrix:
+    """The same by FFT, block by block: a block's products reach only into the block after it."""
+    rows, length = columns.shape
+    block = fft.next_fast_len(count, real=True)
+    blocks_at_once = max(rows, BLOCK_VALUES // (block * rows))
+    first, second = np.tril_indices(rows)
+    # Putting the next block half a transform later only flips the sign of its odd frequencies.
+    half_turn = (-1.0) ** np.arange(block + 1)
+    total = np.zeros((len(first), block + 1), complex)
+    for start in range(0, length, blocks_at_once * block):
+        blocks = min(blocks_at_once, -(-(length - start) // block))
+        stretch = stretch_of(columns, start, (blocks + 1) * block, circular)
+        spectra = fft.rfft(stretch.reshape(rows, blocks + 1, block), 2 * block)
+        ahead = spectra[:, :-1] + half_turn * spectra[:, 1:]
+        own = spectra[:, :-1]
+        if circular and start + blocks * block > length:
+            own[:, -1] = fft.rfft(columns[:, start + (blocks - 1) * block :], 2 * block)
+        total += cross_spectra(own.conj(), ahead, first, second)
+    return fft.irfft(total, 2 * block)[:, :count]
+
+
+def stretch_of(columns: Matrix, start: int, length: int, circular: bool) -> Matrix:
+    """It may run past the end."""
+    if start + length <= columns.shape[1]:
+        return columns[:, start : start + length]
+    if circular:
+        return columns.take(np.arange(start, start + length), axis=1, mode="wrap")
+    return np.pad(columns[:, start:], [(0, 0), (0, start + length - columns.shape[1])])
+
+
+def cross_spectra(own: Array, ahead: Array, first: Array, second: Array) -> Array:
+    """For each pair of rows, both ways round, summed over blocks. The inputs are on (row, block, frequency)."""
+    if len(own) == 1:
+        return 2 * (own * ahead).sum(axis=1)
+    products = np.empty((len(first), own.shape[-1]), complex)
+    step = max(1, BLOCK_VALUES // len(own) ** 2)
+    for start in range(0, own.shape[-1], step):
+        part = slice(start, start + step)
+        left = np.ascontiguousarray(own[..., part].transpose(2, 0, 1))
+        matrices = left @ np.ascontiguousarray(ahead[..., part].transpose(2, 1, 0))
+        products[:, part] = (matrices[:, first, second] + matrices[:, second, first]).T
+    return products

@@ -6,7 +6,8 @@ from itertools import islice
 import numpy as np
 
 from armaspec.process.filtering import ar_filter, as_rows
-from armaspec.process.kernels.recursions import FORGOTTEN, delay_rows
+from armaspec.process.kernels.recursions import FORGOTTEN
+from armaspec.process.kernels.warping import delay_rows
 from armaspec.types import Array
 
 # Cauchy's bound is tried on circles of radius |λ| to minus these powers. The best is near 0 for a long
@@ -56,6 +57,13 @@ def laguerre_functions(warp: float, count: int, length: int) -> Iterator[Array]:
     return (rows[0] for rows in islice(delayed(first[None], warp, count), count))
 
 
+def delay_responses(warp: float, degree: int, length: int) -> Iterator[Array]:
+    """The impulse responses of D⁰ … D^degree, in blocks of shape (power, lag)."""
+    powers = delayed(np.eye(1, length), warp, degree)
+    while block := list(islice(powers, max(1, MAX_RESPONSE_VALUES // length))):
+        yield np.vstack(block)
+
+
 def polynomial_response(polynomial: Array, warp: float, length: int) -> Array:
     """The impulse response of Σ polynomial_k D^k at the first ``length`` lags. Leading axes are batches."""
     response = np.zeros((*polynomial.shape[:-1], length))
@@ -63,10 +71,10 @@ def polynomial_response(polynomial: Array, warp: float, length: int) -> Array:
     if warp == 0:
         response[..., :count] = polynomial[..., :length]
         return response
-    powers = delayed(np.eye(1, length), warp, count - 1)
-    size = max(1, MAX_RESPONSE_VALUES // length)
-    for start in range(0, count, size):
-        response += polynomial[..., start : start + size] @ np.vstack(list(islice(powers, size)))
+    start = 0
+    for block in delay_responses(warp, count - 1, length):
+        response += polynomial[..., start : start + len(block)] @ block
+        start += len(block)
     return response
 
 

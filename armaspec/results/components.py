@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armaspec.models.convergence import Convergence
 from armaspec.process.families import Specification
+from armaspec.sampling.convergence import Convergence
 from armaspec.types import Array
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import xarray as xr
 
 from armaspec.errors import InputError
-from armaspec.models.convergence import Convergence, assess
 from armaspec.process.differencing import Differencing
 from armaspec.process.polynomials import to_pacf
 from armaspec.results.components import Component
 from armaspec.results.posterior import VARYING_MEAN, Posterior
 from armaspec.results.selection import ADDED_BY_THE_TREE, MIN_DRAWS_IN_A_CHAIN, arma_of, order_settings
 from armaspec.results.tree import SAMPLE_DIMS, arranged_tree
+from armaspec.sampling.convergence import Convergence, assess
 from armaspec.series import Observations
 from armaspec.series.mean import MeanModel
 from armaspec.types import Array

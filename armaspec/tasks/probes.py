@@ -88,41 +88,21 @@ def prior_values(prior: Prior, p: int, q: int) -> list[Any]:
     ]
 
 
-def term_graph(prior: Prior, p: int, q: int) -> tuple[list[Any], Any]:
-    """The inputs and the output of the term.
-
-    It is built anew: `priors.log_density` keeps a function's graph, so would miss a global changed since.
-    """
-    import pytensor.tensor as pt
-
-    assert prior.term is not None
-    inputs = [pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))]
-    return inputs, pt.as_tensor_variable(prior.term(*inputs))
-
-
 def term_values(prior: Prior, p: int, q: int) -> Array:
     """The term at the fixed points."""
     import pytensor
 
+    from armaspec.priors.symbolic import term_graph
+
+    assert prior.term is not None
     uncompiled = pytensor.compile.Mode(linker="py", optimizer=None)
-    term = pytensor.function(*term_graph(prior, p, q), mode=uncompiled, on_unused_input="ignore")
+    term = pytensor.function(*term_graph(prior.term, p, q), mode=uncompiled, on_unused_input="ignore")
     return rounded([term(*to_coefficients(pacf, p)) for pacf in points_for(p, q)])
 
 
 def term_expression(prior: Prior, p: int, q: int) -> list[Any]:
-    """Each variable of the term's graph: an operation and the places of its inputs, or a value."""
-    from pytensor.graph import ancestors
+    """The term's graph."""
+    from armaspec.priors import symbolic
 
-    inputs, output = term_graph(prior, p, q)
-    places = {
-        variable: place for place, variable in enumerate(dict.fromkeys([*inputs, *ancestors([output])]))
-    }
-
-    def described(variable: Any) -> Any:
-        if variable.owner is not None:
-            return str(variable.owner.op), variable.index, [places[item] for item in variable.owner.inputs]
-        value = variable.get_value() if hasattr(variable, "get_value") else getattr(variable, "data", None)
-        # A random generator has no part in a density.
-        return None if isinstance(value, np.random.Generator) else value
-
-    return [described(variable) for variable in places]
+    assert prior.term is not None
+    return symbolic.term_expression(prior.term, p, q)

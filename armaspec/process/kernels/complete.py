@@ -1,123 +1,209 @@
 """The exact likelihood of a series without gaps, at a cost that does not grow with its length.
 
-The q values of w before the data are integrated out like regressors. With L the filter's memory, the
-innovations after the first L equal those of the series wrapped into a circle, whose Gram matrix is the
-filter's autocovariance dotted with the data's circular lag products. So only three stretches are filtered:
-the first L points from the true start (weight 1), the last L as a run-up (0), and the first L again (−1).
+With L the filter's memory, the innovations after the first L equal those of the series wrapped into a
+circle. The circle's Gram matrix is the filter's autocovariance dotted with the data's circular lag products.
+So only three stretches are filtered: the first L points from the true start (weight 1), the last L as a
+run-up (weight 0), and the first L again (weight −1). A short series is simply filtered whole.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import kernel
-from armaspec.process.kernels.filters import memory, whiten, whiten_pullback
+from armaspec.compiled.caching import allocating, inner
+from armaspec.process.kernels.filters import Filter, FilterBar, list_far_lags, memory, whiten, whiten_pullback
 from armaspec.process.kernels.levinson import levinson, levinson_pullback
-from armaspec.process.kernels.projection import project
-from armaspec.process.kernels.vectors import add_scaled, dot
-from armaspec.types import Array
+from armaspec.process.kernels.presample import (
+    Presample,
+    fill_presample,
+    presample_pullback,
+    presample_room,
+    remove_presample,
+    remove_presample_pullback,
+)
+from armaspec.process.kernels.projection import Gram, orthogonalise, projection_pullback
+from armaspec.process.kernels.vectors import add_scaled, dot, fill
+from armaspec.types import Matrix, Vector
 
 # Lag products cancel where the spectrum spans many decades. They are used only while the rounding error
 # of the log-likelihood stays under this much for each point; otherwise the whole series is filtered.
 ROUNDING_PER_POINT = 1e-9
 EPSILON = 2.2e-16
+# Three stretches and the filter's autocovariance cost as much as this many stretches of the whole series.
+CIRCLE_COST = 4
 
 
-@kernel
-def complete_likelihood(
-    pacf: Array, p: int, columns: Array, lags: Array, dof: float, pacf_bar: Array, factor: Array, y_bar: Array
-) -> float:
-    """The log-likelihood, less constants; ``dof`` and ``factor`` are those of `project`.
+class Whitened(NamedTuple):
+    """What the forward pass leaves for the reverse pass.
 
-    ``lags`` comes from `lag_products` and may be empty. Outputs of size 0 are skipped; ``y_bar`` needs
-    empty ``lags``.
+    Attributes
+    ----------
+    span
+        The filter's memory, or the length of the series if that is shorter.
+    circular
+        Whether lag products stand for the middle of the series.
+    divided
+        Each column over θ, after q zeros.
+    folded
+        The impulse response of φ/θ, reversed and divided by θ again.
+    log_determinant
+        Of the series' covariance at σ = 1.
     """
-    q = len(pacf) - p
-    k, n = columns.shape
-    count, lead = q + k, max(p, q)
-    side = max(lead + 1, count)
-    small = np.zeros((5, side, side))
-    table, table_bar = np.zeros((p + 1, p + 1)), np.zeros((p + 1, p + 1))
-    ma_table, ma_table_bar, extra, triangle = small[0], small[1], small[2], small[3]
-    levinson(pacf[:p], table)
-    levinson(pacf[p:], ma_table)
-    theta, theta_bar = ma_table[q, :q], ma_table_bar[q, :q]
-    span = memory(theta, small[4, 0], n // 4 + 1) + p + q
-    span = span if 4 * span < n else n
+
+    whitener: Filter
+    span: int
+    circular: bool
+    divided: Matrix
+    folded: Vector
+    presample: Presample
+    gram: Gram
+    factor: Matrix
+    log_determinant: float
+
+
+class WhitenedBar(NamedTuple):
+    """The derivatives of the log-likelihood."""
+
+    ar_pacf: Vector
+    ma: Vector
+
+
+@inner
+def lay_out(column: Vector, span: int, circular: bool, row: Vector) -> None:
+    """Copy the stretches to be filtered into a row of zeros."""
+    if circular:
+        add_scaled(row, 1.0, column, span)
+        add_scaled(row[span:], 1.0, column[len(column) - span :], span)
+        add_scaled(row[2 * span :], 1.0, column, span)
+    else:
+        add_scaled(row, 1.0, column, len(column))
+
+
+@inner
+def add_circle(
+    whitener: Filter,
+    presample: Presample,
+    span: int,
+    lags: Matrix,
+    folded: Vector,
+    room: Vector,
+    extra: Matrix,
+) -> float:
+    """Put the circle's Gram matrix in ``extra``. Returns the sum of the autocovariances' sizes."""
+    lead = presample.lead
+    # Filtering the reversed impulse response gives the filter's autocovariance, reversed.
+    for t in range(span):
+        folded[lead + t] = presample.response[lead + span - 1 - t]
+    whiten(folded, room, lead + span, whitener)
+    autocovariance = room[lead : lead + span]
+    size = 0.0
+    for t in range(span // 2):
+        autocovariance[t], autocovariance[span - 1 - t] = autocovariance[span - 1 - t], autocovariance[t]
+    for t in range(span):
+        size += abs(autocovariance[t])
+    for a in range(len(extra)):
+        for b in range(a + 1):
+            extra[a, b] = dot(autocovariance, lags[a * (a + 1) // 2 + b], span)
+    return size
+
+
+@inner
+def circle_pullback(
+    found: Whitened, lags: Matrix, room: Matrix, presample_bar: Presample, whitener_bar: FilterBar
+) -> None:
+    """The reverse of `add_circle`. ``room`` is three rows of zeros."""
+    lead = found.presample.lead
+    span = found.span
+    autocovariance_bar, reversed_bar, folded_bar = room[0], room[1], room[2]
+    for a in range(len(found.factor)):
+        for b in range(a + 1):
+            slope = found.gram.extra[a, b] / 2 if a == b else found.gram.extra[a, b]
+            add_scaled(autocovariance_bar, slope, lags[a * (a + 1) // 2 + b], span)
+    for t in range(span):
+        reversed_bar[lead + span - 1 - t] = autocovariance_bar[t]
+    whiten_pullback(found.folded, reversed_bar, folded_bar, lead + span, found.whitener, whitener_bar)
+    for t in range(span):
+        presample_bar.response[lead + span - 1 - t] += folded_bar[lead + t]
+
+
+@inner
+def circle_is_precise(factor: Matrix, lags: Matrix, autocovariance_size: float, n: int) -> bool:
+    """Whether the lag products have kept enough digits."""
+    rounding = 0.0
+    for a in range(len(factor)):
+        if not factor[a, a] > 0:
+            return False
+        cancelled = lags[a * (a + 3) // 2, 0] * autocovariance_size / factor[a, a]
+        rounding += EPSILON * cancelled * (n if a == len(factor) - 1 else 1)
+    return rounding < ROUNDING_PER_POINT * n
+
+
+@allocating
+def whiten_columns(ar_pacf: Vector, ma: Vector, columns: Matrix, lags: Matrix) -> Whitened:
+    """The forward pass. ``lags`` are circular lag products; with too few, every point is filtered."""
+    p = len(ar_pacf)
+    q = len(ma)
+    count, n = columns.shape
+    whitener = Filter(np.zeros((p + 1, p + 1)), ma, list_far_lags(ma))
+    levinson(ar_pacf, whitener.table)
+    span = memory(ma, np.zeros(q + 1), n // CIRCLE_COST + 1) + p + q
+    if CIRCLE_COST * span >= n:
+        span = n
+    presample = presample_room(p, q, count, q + span)
+    log_determinant = -2 * fill_presample(whitener, presample)
+    for t in range(min(p, q + n)):
+        log_determinant += np.log(whitener.table[t, p])
+
     circular = span < n and span <= lags.shape[1]
-    lengths = np.empty(count, np.int64)
-
     while True:
-        size = q + (3 * span if circular else n)
-        work, spare = np.zeros((3, count, size)), np.zeros((8, size + q))
-        w, rows, rows_bar = work[0], work[1], work[2]
-        weight, w_bar, impulse, response, mirrored, folded, acov, acov_bar = (
-            spare[0], spare[1], spare[2], spare[3], spare[4], spare[5], spare[6], spare[7]
-        )  # fmt: skip
-        for t in range(q + (span if circular else n)):
-            weight[t] = 1.0
-        for a in range(q):
-            w[a, a], lengths[a] = 1.0, q + span
-        for a in range(k):
-            lengths[q + a] = size
-            add_scaled(w[q + a, q:], 1.0, columns[a], span if circular else n)
-            if circular:
-                add_scaled(w[q + a, q + span :], 1.0, columns[a, n - span :], span)
-                add_scaled(w[q + a, q + 2 * span :], 1.0, columns[a], span)
+        length = q + (3 * span if circular else n)
+        matrices = np.zeros((3, count, length))
+        squares = np.zeros((2, count, count))
+        vectors = np.zeros((3, length + p))
+        divided, factor, folded = matrices[0], squares[0], vectors[0]
+        gram = Gram(matrices[1], vectors[1], squares[1], matrices[2])
+        fill(gram.weight, 1.0, q + (span if circular else n))
         for a in range(count):
-            whiten(w[a], rows[a], lengths[a], table, theta)
-            for b in range(count):
-                extra[a, b] = triangle[a, b] = 0.0
-
-        gain, last = 0.0, lead + span - 1
+            lay_out(columns[a], span, circular, divided[a, q:])
+            whiten(divided[a], gram.rows[a], length, whitener)
+            remove_presample(presample, gram.rows[a], presample.slopes[a])
+        size = 0.0
         if circular:
-            # Filtering the reversed impulse response gives the autocovariance, reversed.
-            impulse[lead] = 1.0
-            whiten(impulse, response, last + 1, table, theta)
-            for t in range(span):
-                mirrored[lead + t] = response[last - t]
-                weight[q + 2 * span + t] = -1.0
-            whiten(mirrored, folded, last + 1, table, theta)
-            for t in range(span):
-                acov[t] = folded[last - t]
-                gain += abs(acov[t])
-            for a in range(k):
-                for b in range(a + 1):
-                    product = dot(acov, lags[a * (a + 1) // 2 + b], span)
-                    extra[q + a, q + b] = extra[q + b, q + a] = product
-
-        value = project(rows, lengths, weight, extra, dof, triangle, rows_bar)
-        if not circular:
-            break
-        rounding = 0.0
-        for a in range(k):
-            share = lags[a * (a + 3) // 2, 0] / abs(triangle[q + a, q + a])
-            rounding += EPSILON * gain * share * (n if a == k - 1 else 1)
-        if rounding < ROUNDING_PER_POINT * n and np.isfinite(value):
-            break
+            fill(gram.weight[q + 2 * span :], -1.0, span)
+            size = add_circle(whitener, presample, span, lags, folded, vectors[2], gram.extra)
+        orthogonalise(gram, factor)
+        if not circular or circle_is_precise(factor, lags, size, n):
+            return Whitened(
+                whitener, span, circular, divided, folded, presample, gram, factor, log_determinant
+            )
         circular = False
 
-    for t in range(min(p, q + n)):
-        value -= np.log(table[t, p]) / 2
-        table_bar[t, p] = -0.5
-    for a in range(len(factor)):
-        add_scaled(factor[a], 1.0, triangle[q + a, q:], k)
-    if len(pacf_bar) + len(y_bar) == 0:
-        return value
 
+@allocating
+def whiten_columns_pullback(
+    ar_pacf: Vector, lags: Matrix, found: Whitened, squares_bar: float
+) -> WhitenedBar:
+    """The reverse pass. ``squares_bar`` is as for `projection_pullback`."""
+    whitener = found.whitener
+    presample = found.presample
+    p = len(ar_pacf)
+    q = len(whitener.ma)
+    count, length = found.divided.shape
+    whitener_bar = FilterBar(np.zeros((p + 1, p + 1)), np.zeros(q))
+    presample_bar = presample_room(p, q, 0, presample.length)
+    room = np.zeros((4, length + p + q))
+    column_bar = room[0]
+
+    projection_pullback(found.gram, found.factor, squares_bar)
+    if found.circular:
+        circle_pullback(found, lags, room[1:], presample_bar, whitener_bar)
     for a in range(count):
-        whiten_pullback(w[a], rows_bar[a], w_bar, lengths[a], table, theta, table_bar, theta_bar)
-    add_scaled(y_bar, 1.0, w_bar[q:], len(y_bar))
-    if circular:
-        for a in range(k):
-            for b in range(a + 1):
-                slope = extra[q + b, q + a] * (0.5 if a == b else 1.0)
-                add_scaled(acov_bar, slope, lags[a * (a + 1) // 2 + b], span)
-        # ``response`` starts with zeros and is no longer needed, so it carries both derivatives.
-        for t in range(span):
-            response[last - t] = acov_bar[t]
-        whiten_pullback(mirrored, response, w_bar, last + 1, table, theta, table_bar, theta_bar)
-        for t in range(span):
-            response[last - t] = w_bar[lead + t]
-        whiten_pullback(impulse, response, w_bar, last + 1, table, theta, table_bar, theta_bar)
-    levinson_pullback(pacf[:p], table, table_bar, pacf_bar[:p])
-    levinson_pullback(pacf[p:], ma_table, ma_table_bar, pacf_bar[p:])
-    return value
+        row_bar = found.gram.weighted[a]
+        remove_presample_pullback(row_bar, presample.slopes[a], presample_bar)
+        whiten_pullback(found.divided[a], row_bar, column_bar, length, whitener, whitener_bar)
+    presample_pullback(whitener, presample, presample_bar, whitener_bar)
+    for t in range(min(p, length)):
+        whitener_bar.table[t, p] -= 0.5
+    ar_pacf_bar = np.zeros(p)
+    levinson_pullback(ar_pacf, whitener.table, whitener_bar.table, ar_pacf_bar)
+    return WhitenedBar(ar_pacf_bar, whitener_bar.ma)

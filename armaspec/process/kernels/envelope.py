@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import inlined, inner
+from armaspec.compiled.caching import inlined, inner
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import inner, kernel
+from armaspec.compiled.caching import inner, kernel
 from armaspec.process.kernels.envelope import Envelope, at, factorise, solve_lower
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inlined, inner
+from armaspec.compiled.caching import allocating, inlined, inner
 from armaspec.process.kernels.state_space import System, stage
 from armaspec.types import Array
 

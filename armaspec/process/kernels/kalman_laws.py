@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner, kernel
+from armaspec.compiled.caching import allocating, inner, kernel
 from armaspec.process.kernels.kalman_forward import SETTLED, row_start
 from armaspec.process.kernels.kalman_reverse import adjoint_of
 from armaspec.process.kernels.kalman_sweeps import (

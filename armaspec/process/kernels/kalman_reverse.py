@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inlined, inner
+from armaspec.compiled.caching import allocating, inlined, inner
 from armaspec.process.kernels.kalman_forward import (
     Tape,
     correct,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner
+from armaspec.compiled.caching import allocating, inner
 from armaspec.process.kernels.kalman_forward import Tape, filter_block, slot_start, tape_of
 from armaspec.process.kernels.kalman_reverse import Adjoint, reverse_block
 from armaspec.process.kernels.least_squares import Regression, add_rows, regression_of

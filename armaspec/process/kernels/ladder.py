@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner, kernel
+from armaspec.compiled.caching import allocating, inner, kernel
 from armaspec.process.kernels.least_squares import DIFFUSE, Regression, sweep_row
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array

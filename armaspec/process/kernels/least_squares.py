@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner, long_sum
+from armaspec.compiled.caching import allocating, inner, long_sum
 from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array
 

@@ -6,7 +6,7 @@ then flat. G is the part of Γ at the gaps.
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inner, kernel
+from armaspec.compiled.caching import allocating, inner, kernel
 from armaspec.process.kernels.envelope import (
     MIN_PIVOT,
     Envelope,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armaspec.process.kernels.cache import kernel
+from armaspec.compiled.caching import kernel
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array
 
@@ -55,17 +55,3 @@ def inverse_memories(ma: Array, limit: int) -> Array:
                 memories[row] = last_felt
                 break
     return memories
-
-
-@kernel
-def delay_rows(values: Array, warp: float) -> Array:
-    """Each row through the all-pass filter (z − λ)/(1 − λz), from a start of zeros."""
-    out = np.empty(values.shape)
-    for row in range(len(values)):
-        previous = 0.0
-        result = 0.0
-        for t in range(values.shape[1]):
-            result = warp * result + (previous - warp * values[row, t] + VANISHED)
-            previous = values[row, t]
-            out[row, t] = result
-    return out

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import allocating, inlined, inner, kernel
+from armaspec.compiled.caching import allocating, inlined, inner, kernel
 from armaspec.process.kernels.levinson import levinson, levinson_pullback
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array

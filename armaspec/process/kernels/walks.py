@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.process.kernels.cache import inlined, inner, kernel
+from armaspec.compiled.caching import inlined, inner, kernel
 from armaspec.types import Array
 
 # A step must change a frequency near π in double precision.

@@ -1,0 +1,151 @@
+"""nutpie's NUTS on a compiled density, and a user's PyMC model as such a density."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from armaspec.compiled.density import Callback, CompiledDensity
+from armaspec.compiled.pointers import DOUBLES
+from armaspec.compiled.whitening import compiled
+from armaspec.interrupts import check_interrupt
+from armaspec.types import Array, Matrix
+
+# How nutpie asks for the values to store: (size, stored size, point, values out, data) to a status.
+STORE_SIGNATURE = types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr)
+# nutpie's names for its statistics, and ArviZ's.
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "depth": "tree_depth",
+    "mean_tree_accept": "acceptance_rate",
+}
+SECONDS_BETWEEN_CHECKS = 0.2
+
+
+class NutsSettings(NamedTuple):
+    """nutpie's own arguments."""
+
+    tune: int
+    target_accept: float
+    maxdepth: int
+
+
+class Chain(NamedTuple):
+    """The draws after warm-up, of shape (draw, size), and NUTS's statistics for each."""
+
+    points: Matrix
+    statistics: dict[str, Array]
+
+
+def _store_point(size: int, stored_size: int, point: Any, stored: Any, data: Any) -> int:
+    for i in range(size):
+        stored[i] = point[i]
+    return 0
+
+
+def _nutpie_model(density: CompiledDensity) -> Any:
+    """nutpie's record of a compiled PyMC model, filled in by hand."""
+    from nutpie.compile_pymc import CompiledPyMCModel
+
+    size = density.size
+    return CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=SimpleNamespace(address=density.callback.function),
+        compiled_expand_func=compiled(STORE_SIGNATURE, _store_point),
+        initial_point_func=lambda seed: np.zeros(size),
+        shared_data={},
+        shared_var_keys={},
+        # nutpie reads only the address of this array.
+        user_data=SimpleNamespace(ctypes=SimpleNamespace(data=density.callback.data)),
+        n_expanded=size,
+        shape_info=(["point"], [slice(0, size)], [(size,)]),
+        # nutpie keeps this record alive while it samples, and so all that the addresses point to.
+        logp_func=density,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"point": (size,)},
+        _coords={},
+    )
+
+
+def run_chain(
+    density: CompiledDensity,
+    draws: int,
+    seed: int,
+    settings: NutsSettings,
+    on_progress: Callable[[int], Any] | None = None,
+) -> Chain:
+    """One chain from the origin. ``on_progress`` receives the number of steps done, warm-up included."""
+    import nutpie
+    import pyarrow
+
+    # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
+    sampler = nutpie.sample(
+        _nutpie_model(density),
+        draws=draws,
+        chains=1,
+        cores=1,
+        seed=seed,
+        blocking=False,
+        progress_bar=False,
+        progress_callback=on_progress and (lambda chains: on_progress(chains[0].finished_draws)),
+        return_raw_trace=True,
+        **settings._asdict(),
+    )
+    (values,), (statistics,) = _wait_for(sampler).get_arrow_trace()
+    column = values.column("point")
+    points = pyarrow.array(column).flatten().to_numpy().reshape(len(column), -1)
+    kept = slice(settings.tune, None)
+    return Chain(
+        points[kept], {name: statistics.column(own).to_numpy()[kept] for own, name in STATISTICS.items()}
+    )
+
+
+def _wait_for(sampler: Any) -> Any:
+    try:
+        while True:
+            try:
+                return sampler.wait(timeout=SECONDS_BETWEEN_CHECKS)
+            except TimeoutError:
+                check_interrupt()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+
+
+class UsersModel:
+    """Any PyMC model, compiled by nutpie. A point holds its free variables, transformed and in a row."""
+
+    def __init__(self, model: Any) -> None:
+        import nutpie
+
+        self._compiled = nutpie.compile_pymc_model(model)
+        names, places, shapes = self._compiled.shape_info
+        self.places: dict[str, slice] = dict(zip(names, places, strict=True))
+        self._shapes = dict(zip(names, shapes, strict=True))
+
+    def density(self, **data: float) -> CompiledDensity:
+        """The log density, with other values for some of the model's ``pm.Data``."""
+        bound = self._compiled.with_data(**data)
+        callback = Callback(bound.compiled_logp_func.address, bound.user_data.ctypes.data)
+        return CompiledDensity(callback, bound.n_dim, bound)
+
+    def initial_point(self, seed: int) -> Array:
+        """PyMC's starting point, with its jitter."""
+        return self._compiled.initial_point_func(seed)
+
+    def variables(self, points: Array) -> dict[str, Array]:
+        """Every variable of the model, deterministic ones included, for ``points`` of shape (..., size)."""
+        rows = np.array(
+            [self._compiled.expand_func(point)[0] for point in points.reshape(-1, points.shape[-1])]
+        )
+        return {
+            name: rows[:, place].reshape(*points.shape[:-1], *self._shapes[name])
+            for name, place in self.places.items()
+        }

@@ -1,0 +1,85 @@
+"""A log density seen in the coordinates z of x = shift + basis z: a dense mass matrix, known in advance."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from armaspec.compiled.caching import CFunction, CodeStore, c_function, digest_of, long_sum
+from armaspec.compiled.density import Callback, CompiledDensity, density_at
+from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
+from armaspec.types import Matrix, Vector
+
+RECORD = np.dtype(
+    [
+        *((address, np.int64) for address in ("function", "data", "shift", "basis", "slope", "room")),
+        ("power", np.float64),
+    ]
+)
+# Rows of scratch space: x, its gradient, and the value.
+ROOM_ROWS = 3
+
+
+@long_sum
+def _place(z: Vector, shift: Vector, basis: Matrix, x: Vector) -> None:
+    for i in range(len(z)):
+        row = basis[i]
+        total = 0.0
+        for j in range(i + 1):
+            total += row[j] * z[j]
+        x[i] = shift[i] + total
+
+
+@long_sum
+def _place_pullback(x_bar: Vector, basis: Matrix, z_bar: Vector) -> None:
+    for i in range(len(z_bar)):
+        z_bar[i] = 0.0
+    for i in range(len(z_bar)):
+        row = basis[i]
+        pull = x_bar[i]
+        for j in range(i + 1):
+            z_bar[j] += pull * row[j]
+
+
+def _whitened(size: int, z: Any, z_bar: Any, value: Any, data: Any) -> int:
+    record = numba.carray(data, 1, RECORD)[0]
+    shift = numba.carray(as_pointer(record.shift), size, np.float64)
+    slope = numba.carray(as_pointer(record.slope), size, np.float64)
+    basis = numba.carray(as_pointer(record.basis), (size, size), np.float64)
+    room = numba.carray(as_pointer(record.room), (ROOM_ROWS, size), np.float64)
+    x, x_bar, inner_value = room[0], room[1], room[2]
+    _place(numba.carray(z, size), shift, basis, x)
+    logp = record.power * density_at(Callback(record.function, record.data), x, x_bar, inner_value)
+    for i in range(size):
+        logp += slope[i] * (x[i] - shift[i])
+        x_bar[i] = record.power * x_bar[i] + slope[i]
+    _place_pullback(x_bar, basis, numba.carray(z_bar, size))
+    value[0] = logp
+    return 0 if np.isfinite(logp) else NOT_FINITE
+
+
+@cache
+def compiled(signature: Any, function: Callable[..., int]) -> CFunction:
+    """A function of this package as a C function, kept on disk."""
+    return c_function(signature, lambda: function, CodeStore(function.__name__, digest_of(function)))
+
+
+def whitened(
+    density: CompiledDensity, shift: Vector, basis: Matrix, power: float, slope: Vector
+) -> CompiledDensity:
+    """power × density(x) + slope · (x − shift), as a function of z. ``basis`` is lower triangular.
+
+    It has scratch space of its own, so only one thread may call it.
+    """
+    arrays = {"shift": shift, "basis": basis, "slope": slope, "room": np.empty((ROOM_ROWS, density.size))}
+    arrays = {name: np.ascontiguousarray(array, dtype=float) for name, array in arrays.items()}
+    record = np.zeros(1, RECORD)
+    for name, array in arrays.items():
+        record[name] = array.ctypes.data
+    record["function"] = density.callback.function
+    record["data"] = density.callback.data
+    record["power"] = power
+    callback = Callback(compiled(DENSITY_SIGNATURE, _whitened).address, record.ctypes.data)
+    return CompiledDensity(callback, density.size, (record, arrays, density))

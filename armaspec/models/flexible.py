@@ -1,0 +1,292 @@
+"""The prior over the flexible family's members, and the search for those that carry its weight.
+
+A member is a warp, a *reach* and a growth. The reach is the lag at which the prior lets a partial
+autocorrelation vary as much as sampling noise does, so it is about the number of parameters in effect.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from armaspec.interrupts import check_interrupt
+from armaspec.models.newton import Quadratic, fit_autoregression, positive_root, yule_walker
+from armaspec.models.target import Target
+from armaspec.priors import Form
+from armaspec.priors.draws import log_beta_integral
+from armaspec.process.families import Flexible
+from armaspec.process.warp import memory
+from armaspec.sampling.modes import Mode
+from armaspec.types import Vector
+
+MAX_DEGREE = 1024
+# A warp stretches low frequencies by (1 + λ)/(1 − λ) = 2^(step/2): from 1/4 to 128.
+WARP_STEPS = range(-4, 15)
+# The reach is 2^(step/3), from 1 to 1,024.
+REACH_STEPS = range(31)
+# From a spectrum with sharp corners to a very smooth one.
+GROWTHS = (1.5, 2.0, 3.0, 4.5)
+# The degree is where the prior variance has fallen this far below sampling noise: more changes nothing.
+TAIL_RATIO = 10.0
+MIN_DEGREE = 5
+# A member whose degree is cut short by the length of the series needs this much room beyond its reach.
+MIN_ROOM = 1.2
+# The likelihood is exact to this, relative to the last coefficient.
+MEMORY_TOLERANCE = 1e-10
+# The prior weight halves over this many steps of the warp, and of the reach.
+WARP_HALVING = 4.0
+REACH_HALVING = 6.0
+
+# Every warp is first tried up to this degree, on every second step.
+SCAN_DEGREE = 64
+FIRST_REACH_STEP = 7
+# Around a fitted member, others are judged up to this many steps of the reach away.
+NEIGHBOURHOOD = 5
+# A fit has this many times a member's degree, so that it can judge larger members too.
+LOOK_AHEAD = 1.3
+MAX_REFITS = 12
+# A warp this many log units below the best ends the search on its side.
+WARP_MARGIN = 4.0
+# Below this length half steps of the warp cannot be told apart.
+MIN_LENGTH_FOR_HALF_STEPS = 1000
+# Members sampled. Their spectra differ by less than their bands, and each costs its own warm-up.
+MEMBERS = 6
+MEMBERS_OF_HIGH_DEGREE = 3
+HIGH_DEGREE = 200
+
+
+class Place(NamedTuple):
+    """A member's place in the grid."""
+
+    warp_step: int
+    reach_step: int
+    growth: float
+
+
+def warp_at(step: int) -> float:
+    """The λ of a step of the grid."""
+    stretch = 2 ** (step / 2)
+    return (stretch - 1) / (stretch + 1)
+
+
+def reach_at(step: int) -> float:
+    """The reach of a step of the grid."""
+    return 2 ** (step / 3)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The members for a series of ``dof`` degrees of freedom whose filter may remember ``max_memory`` points."""
+
+    dof: int
+    max_memory: int
+
+    @cached_property
+    def max_degrees(self) -> dict[int, int]:
+        """For each step of the warp that has room for any member."""
+        degrees = range(1, min(MAX_DEGREE, self.dof // 3) + 1)
+        steps = WARP_STEPS if self.dof >= MIN_LENGTH_FOR_HALF_STEPS else WARP_STEPS[::2]
+        found = {}
+        for step in steps:
+            warp = warp_at(step)
+            found[step] = bisect_right(
+                degrees, self.max_memory, key=lambda p: memory(p, warp, MEMORY_TOLERANCE) + 1
+            )
+        return {step: degree for step, degree in found.items() if degree >= MIN_DEGREE}
+
+    def reach_steps(self, warp_step: int) -> list[int]:
+        """Those that fit at this warp."""
+        return [step for step in REACH_STEPS if MIN_ROOM * reach_at(step) <= self.max_degrees[warp_step]]
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """All members."""
+        return [
+            Place(warp_step, reach_step, growth)
+            for warp_step in self.max_degrees
+            for reach_step in self.reach_steps(warp_step)
+            for growth in GROWTHS
+        ]
+
+    @cached_property
+    def _log_total(self) -> float:
+        return float(np.logaddexp.reduce([self._log_weight(place) for place in self.places]))
+
+    @staticmethod
+    def _log_weight(place: Place) -> float:
+        return -np.log(2) * (abs(place.warp_step) / WARP_HALVING + place.reach_step / REACH_HALVING)
+
+    def log_prior(self, place: Place) -> float:
+        """The member's prior probability within the family."""
+        return self._log_weight(place) - self._log_total
+
+    def member(self, place: Place, room: float = 1.0, max_degree: int = MAX_DEGREE) -> Flexible:
+        """With ``room`` times its degree."""
+        reach = reach_at(place.reach_step)
+        degree = max(MIN_DEGREE, int(np.ceil(room * reach * TAIL_RATIO ** (1 / place.growth))))
+        degree = min(degree, self.max_degrees[place.warp_step], max_degree)
+        return Flexible(degree, warp_at(place.warp_step), self.dof / 2 / reach**place.growth, place.growth)
+
+
+def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible) -> float:
+    """Of a member with the same warp and no higher degree, from the likelihood's quadratic at another's mode."""
+    x = around.point
+    log_cosh = np.logaddexp(x, -x) - np.log(2)
+    fitted_strength = 2 * (fitted.own_prior + 1)
+    pull = around.curvature @ x
+    slope = around.gradient + fitted_strength * np.tanh(x)
+    at_zero = around.logp + fitted_strength @ log_cosh - slope @ x - pull @ x / 2
+
+    # In the free parameters the prior is cosh^−strength. A normal curve that touches it at x takes its place.
+    own = slice(member.degree)
+    strength = 2 * (member.own_prior + 1)
+    precision = strength * np.divide(np.tanh(x), x, out=np.ones_like(x), where=x != 0)[own]
+    touching = precision @ x[own] ** 2 / 2 - strength @ log_cosh[own]
+    root = positive_root(around.curvature[own, own] + np.diag(precision))
+    gain = linalg.solve_triangular(root, (slope + pull)[own], trans="T", check_finite=False)
+    log_volume = member.degree * np.log(2 * np.pi) / 2 - np.log(np.diag(root)).sum()
+    log_prior_integral = log_beta_integral(Form(member.degree, member.own_prior, member.own_prior))
+    return float(at_zero + touching + gain @ gain / 2 + log_volume - log_prior_integral)
+
+
+class Survey(NamedTuple):
+    """At one warp: the log of prior × evidence for the members near the best, and the mode last fitted."""
+
+    log_weights: dict[Place, float]
+    point: Vector
+
+    @property
+    def best(self) -> Place:
+        return max(self.log_weights, key=self.log_weights.__getitem__)
+
+    @property
+    def height(self) -> float:
+        return self.log_weights[self.best]
+
+
+class Member(NamedTuple):
+    """A member to sample. It stands for others too, so its prior probability is that of them all."""
+
+    specification: Flexible
+    mode: Mode
+    log_prior: float
+
+
+class FlexibleSearch:
+    """``target`` is any posterior of the complete series, or of its stand-in."""
+
+    def __init__(self, target: Target, grid: Grid) -> None:
+        self.target = target
+        self.grid = grid
+        self.surveys: dict[int, Survey] = {}
+
+    def run(self, start: Place | None = None) -> None:
+        """Survey the warps outward from the best, for as long as they carry weight."""
+        steps = list(self.grid.max_degrees)
+        if start is None:
+            start = self._scan()
+        else:
+            self.surveys = {}
+        if start.warp_step not in self.surveys:
+            self.surveys[start.warp_step] = self._survey(start)
+        while True:
+            highest = max(survey.height for survey in self.surveys.values())
+            open_sides = [
+                (survey.height, neighbour, survey.best)
+                for step, survey in self.surveys.items()
+                for neighbour in steps[max(0, steps.index(step) - 1) : steps.index(step) + 2]
+                if neighbour not in self.surveys and survey.height > highest - WARP_MARGIN
+            ]
+            if not open_sides:
+                return
+            _, step, best = max(open_sides)
+            self.surveys[step] = self._survey(best._replace(warp_step=step))
+
+    def _scan(self) -> Place:
+        """The best member of low degree. Surveys that did not feel that limit are kept."""
+        scans = {}
+        place = Place(0, FIRST_REACH_STEP, GROWTHS[1])
+        for step in self.grid.max_degrees:
+            if step % 2 == 0:
+                scans[step] = self._survey(place._replace(warp_step=step), max_degree=SCAN_DEGREE)
+                place = scans[step].best
+        for step, scan in scans.items():
+            if self.grid.member(scan.best, LOOK_AHEAD).degree <= SCAN_DEGREE:
+                self.surveys[step] = scan
+        return max(scans.values(), key=lambda scan: scan.height).best
+
+    def _survey(self, place: Place, max_degree: int = MAX_DEGREE) -> Survey:
+        """Fit a member, judge its neighbours by that fit, and move to the best of them until it stays."""
+        allowed = [s for s in self.grid.reach_steps(place.warp_step) if MIN_ROOM * reach_at(s) <= max_degree]
+        place = place._replace(reach_step=min(place.reach_step, allowed[-1]))
+        point = None
+        visited = set()
+        while place not in visited and len(visited) < MAX_REFITS:
+            check_interrupt()
+            visited.add(place)
+            fitted = self.grid.member(place, LOOK_AHEAD, max_degree)
+            around = self._fit(fitted, place, point)
+            point = around.point
+            survey = Survey(self._judge_neighbours(place, allowed, fitted, around), point)
+            place = survey.best
+        return survey
+
+    def _judge_neighbours(
+        self, centre: Place, allowed: list[int], fitted: Flexible, around: Quadratic
+    ) -> dict[Place, float]:
+        """For each growth, walk along the reach in both directions while the weight holds up."""
+        log_weights: dict[Place, float] = {}
+        for growth in GROWTHS:
+            for direction in (-1, 1):
+                previous = log_weights.get(Place(centre.warp_step, centre.reach_step, growth), -np.inf)
+                for distance in range(direction > 0, NEIGHBOURHOOD + 1):
+                    place = Place(centre.warp_step, centre.reach_step + direction * distance, growth)
+                    if place.reach_step not in allowed:
+                        break
+                    member = self.grid.member(place, max_degree=fitted.degree)
+                    value = predicted_log_evidence(fitted, around, member) + self.grid.log_prior(place)
+                    log_weights[place] = value
+                    if value < previous and value < max(log_weights.values()) - WARP_MARGIN:
+                        break
+                    previous = value
+        return log_weights
+
+    def _fit(self, member: Flexible, place: Place, point: Vector | None) -> Quadratic:
+        """From the mode of another member with this warp, if that is the better start."""
+        target = self.target.with_(specification=member)
+        starts = [yule_walker(target, min(member.degree, int(reach_at(place.reach_step))))]
+        if point is not None:
+            starts.append(np.pad(point, (0, member.degree))[: member.degree])
+        return fit_autoregression(target, starts[target.evaluate(np.array(starts)).logp.argmax()])
+
+    @property
+    def best(self) -> Place:
+        """The member of most weight."""
+        return max(self.surveys.values(), key=lambda survey: survey.height).best
+
+    def fitted(self, place: Place) -> tuple[Flexible, Mode]:
+        """A surveyed member and its mode."""
+        member = self.grid.member(place)
+        return member, self._fit(member, place, self.surveys[place.warp_step].point).mode
+
+    def members(self, rng: np.random.Generator) -> list[Member]:
+        """A few members that together stand for the family, chosen without bias."""
+        log_weights = {
+            place: v for survey in self.surveys.values() for place, v in survey.log_weights.items()
+        }
+        places = sorted(log_weights, key=lambda place: (place.growth, place.warp_step, place.reach_step))
+        logs = np.array([log_weights[place] for place in places])
+        count = MEMBERS if self.grid.member(self.best).degree < HIGH_DEGREE else MEMBERS_OF_HIGH_DEGREE
+        total = np.logaddexp.reduce(logs)
+        picks = np.searchsorted(np.cumsum(np.exp(logs - total)), (np.arange(count) + rng.random()) / count)
+        chosen = []
+        for index, times in zip(
+            *np.unique(np.minimum(picks, len(places) - 1), return_counts=True), strict=True
+        ):
+            place = places[index]
+            log_multiple = np.log(times / count) + total - logs[index]
+            chosen.append(Member(*self.fitted(place), self.grid.log_prior(place) + log_multiple))
+        return chosen

@@ -1,0 +1,66 @@
+"""The PyMC model that `armaspec.fit` samples: that of `natural.py`, with σ and the mean integrated out.
+
+The sizes, the prior's powers and the series are all ``pm.Data``, so for each likelihood one compiled model
+serves every order and every named prior. Only a user's own term ties it to one specification.
+"""
+
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from armaspec.compiled.graphs import CompiledModel
+from armaspec.models.parameters import Parameters
+from armaspec.priors import Prior, Uniform
+from armaspec.process.families import Arma, Specification
+from armaspec.process.kernels.parameters import constrain, constrain_pullback, log_prior
+from armaspec.types import Array
+
+SOURCES = [Path(__file__), Path(__file__).with_name("variables.py")]
+# Each holds a few megabytes of machine code, and an average over orders samples about this many.
+MAX_CUSTOM_MODELS = 64
+
+
+def integrated_model(likelihood: Any, parameters: Parameters, data: dict[str, Array]) -> Any:
+    """``likelihood`` is a kernel, and ``data`` holds its arguments and the prior's."""
+    import pymc as pm
+
+    from armaspec.compiled.ops import KernelOp
+    from armaspec.models.variables import add_pacf
+
+    with pm.Model(model=None) as model:
+        inputs = {name: pm.Data(name, array) for name, array in data.items()}
+        pacf = add_pacf("pacf", parameters, inputs)
+        marginal = KernelOp(likelihood).of(pacf=pacf, **inputs)
+        pm.Potential("likelihood", marginal.value)
+        pm.Deterministic("factor", marginal.factor)
+    return model
+
+
+def compiled_model(likelihood: Any, parameters: Parameters) -> CompiledModel:
+    """The compiled `integrated_model`, whose by-product is the likelihood's factor."""
+    if parameters.prior.term is None or parameters.specification.own_prior is not None:
+        return _for_any_named_prior(likelihood)
+    from armaspec.priors.symbolic import term_key
+
+    keys = tuple(term_key(parameters.prior.term, pair.p, pair.q) for pair in parameters.specification.pairs)
+    return _for_one_term(likelihood, parameters.specification, parameters.prior, keys)
+
+
+def _compiled(likelihood: Any, parameters: Parameters, sources: list[Path] | None) -> CompiledModel:
+    build = partial(integrated_model, likelihood, parameters)
+    kernels = [constrain, constrain_pullback, log_prior, likelihood]
+    return CompiledModel(f"model_of_{likelihood.__name__}", build, "factor", kernels, sources)
+
+
+@cache
+def _for_any_named_prior(likelihood: Any) -> CompiledModel:
+    sources = [*SOURCES, Path(likelihood.py_func.__code__.co_filename)]
+    return _compiled(likelihood, Parameters(Arma(1, 1), Uniform(), observed=1), sources)
+
+
+@lru_cache(maxsize=MAX_CUSTOM_MODELS)
+def _for_one_term(
+    likelihood: Any, specification: Specification, prior: Prior, keys: tuple[str, ...]
+) -> CompiledModel:
+    """``keys`` tell the term's graphs apart, since one function may compute another prior tomorrow."""
+    return _compiled(likelihood, Parameters(specification, prior, observed=1), None)

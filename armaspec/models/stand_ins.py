@@ -1,0 +1,92 @@
+"""Choose a series' likelihood, and give it a stand-in where that pays.
+
+A stand-in is the series with its regressors subtracted and its gaps filled, both by a draw under a rough
+model. Its likelihood is much like the true one, and as cheap as that of a complete series with only a mean.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armaspec.models.gaps import LikelihoodWithGaps
+from armaspec.models.likelihood import USUAL_ORDER, CompleteLikelihood, Likelihood, draw_slopes
+from armaspec.models.pilot import burg
+from armaspec.process.batch import processes_of
+from armaspec.process.families import Arma, Specification
+from armaspec.process.kernels.autoregression import autoregression_marginal
+from armaspec.series.regression import Standardised
+from armaspec.types import Vector
+
+# With fewer regressors the true likelihood is about as cheap.
+MIN_REGRESSORS = 4
+# With fewer points for each regressor, or fewer in all, it is cheap too, and a stand-in would be poor.
+MIN_POINTS_PER_REGRESSOR = 25
+MIN_POINTS_WITH_GAPS = 60
+# Scattered gaps can be filled faithfully up to this share, and a few long ones up to that.
+MAX_SCATTERED_SHARE = 0.15
+MAX_SHARE_IN_LONG_GAPS = 0.6
+# Filling and refitting the pilot converges quickly within those shares.
+FILLING_ROUNDS = 3
+
+
+def likelihood_of(data: Standardised, rng: np.random.Generator) -> Likelihood:
+    """The likelihood that suits these data."""
+    if len(data.gaps) == 0:
+        likelihood: Likelihood = CompleteLikelihood(data)
+        regressors = len(data.columns) - 1
+        pays = MIN_REGRESSORS <= regressors <= data.length / MIN_POINTS_PER_REGRESSOR
+    else:
+        likelihood = LikelihoodWithGaps(data)
+        pays = can_be_filled(data)
+    if not pays:
+        return likelihood
+    pacf = likelihood.pilot.shrunk
+    for _ in range(FILLING_ROUNDS if len(data.gaps) else 1):
+        likelihood = with_stand_in(likelihood, Arma(len(pacf), 0), pacf, rng)
+        assert likelihood.stand_in
+        pacf = burg(likelihood.stand_in.data.columns[-1], min(USUAL_ORDER, data.dof // 4)).shrunk
+    return likelihood
+
+
+def can_be_filled(data: Standardised) -> bool:
+    """Whether the observed points tell enough of the process for filled gaps to resemble it."""
+    share = len(data.gaps) / data.length
+    runs = 1 + np.count_nonzero(np.diff(data.gaps) > 1)
+    few_runs = runs * USUAL_ORDER <= data.observed / 2
+    limit = MAX_SHARE_IN_LONG_GAPS if few_runs else MAX_SCATTERED_SHARE
+    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit
+
+
+def with_stand_in(
+    likelihood: Likelihood, autoregression: Specification, pacf: Vector, rng: np.random.Generator
+) -> Likelihood:
+    """The same likelihood, with a stand-in drawn under this autoregression."""
+    data = likelihood.data
+    # Gaps keep their last fillers while the regressors are drawn, and are then filled anew.
+    filled = CompleteLikelihood(replace(data, gaps=data.gaps[:0])) if len(data.gaps) else likelihood
+    assert isinstance(filled, CompleteLikelihood)
+    arrays = filled.sums(autoregression).arrays(len(pacf))
+    factor = autoregression_marginal(
+        pacf, autoregression.warp, **arrays, dof=float(data.dof), with_gradient=False
+    ).factor
+    usable = bool(np.all(np.diag(factor) > 0))
+    sigma = np.sqrt(factor[-1:, -1] / data.dof) if usable else np.sqrt(np.prod(1 - pacf**2, keepdims=True))
+    slopes = draw_slopes(factor[None], sigma, rng)[0] if usable else np.zeros(len(factor) - 1)
+    regression = slopes @ data.columns[:-1]
+    residual = data.columns[-1] - regression
+    if len(data.gaps):
+        levels = data.levels(residual) / sigma
+        levels[data.gaps] = np.nan
+        levels = processes_of(autoregression, pacf[None]).fill_gaps(levels[None], data.differencing, rng)[0]
+        residual = sigma * data.differencing.apply(levels)
+        # Any fillers give the same exact likelihood, but plausible ones keep its digits.
+        likelihood = LikelihoodWithGaps(
+            replace(data, columns=np.vstack([data.columns[:-1], regression + residual]))
+        )
+    columns = (
+        np.vstack([np.ones(data.length), residual - residual.mean()]) if data.has_mean else residual[None]
+    )
+    likelihood.stand_in = CompleteLikelihood(
+        Standardised(columns, np.eye(len(columns)), has_mean=data.has_mean)
+    )
+    return likelihood

@@ -1,0 +1,98 @@
+"""The partial autocorrelations and their prior, as a variable of a PyMC model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from armaspec.compiled.ops import KernelOp
+from armaspec.models.parameters import Parameters, layout_of
+from armaspec.priors.draws import draw_parameters
+from armaspec.priors.symbolic import scalar_term
+from armaspec.process.families import Arma, Specification
+from armaspec.process.kernels.pairs import polynomials, polynomials_pullback
+from armaspec.process.kernels.parameters import constrain, constrain_pullback, log_prior
+from armaspec.types import Array
+
+CONSTRAIN = KernelOp(constrain, reverse=constrain_pullback)
+LOG_PRIOR = KernelOp(log_prior)
+POLYNOMIALS = KernelOp(polynomials, reverse=polynomials_pullback)
+# PyMC starts each partial autocorrelation between these: near white noise, but off the wall through it.
+STARTS = (0.1, 0.3)
+
+
+class ToFree(Transform):
+    """From partial autocorrelations to the free vector that samplers move."""
+
+    name = "free"
+    ndim_supp = 1
+
+    def __init__(self, parameters: Parameters, names: list[str]) -> None:
+        self.parameters = parameters
+        self.names = names
+
+    def _settings(self, inputs: tuple[Any, ...]) -> dict[str, Any]:
+        """The variable's own parameters come last among its inputs."""
+        return dict(zip(self.names, inputs[-len(self.names) :], strict=True))
+
+    def forward(self, pacf: Any, *inputs: Any) -> Any:
+        lower = self._settings(inputs)["lower_bounds"]
+        return pt.arctanh((2 * pacf - (1 + lower)) / (1 - lower))
+
+    def backward(self, free: Any, *inputs: Any) -> Any:
+        return pt.specify_shape(CONSTRAIN.of(free=free, **self._settings(inputs)).pacf, free.type.shape)
+
+    def log_jac_det(self, free: Any, *inputs: Any) -> Any:
+        return CONSTRAIN.of(free=free, **self._settings(inputs)).log_jacobian
+
+
+def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> Any:
+    """Add the variable to the current model. ``inputs`` are `Parameters.arrays` and the ``bridge_width``."""
+    names = [*parameters.arrays, "bridge_width"]
+    specification = parameters.specification
+    term = parameters.prior.term if specification.own_prior is None else None
+
+    def logp(pacf: Any, *settings: Any) -> Any:
+        value = LOG_PRIOR.of(pacf=pacf, **dict(zip(names, settings, strict=True))).value
+        if term is not None:
+            for pair, own in specification.split(pacf):
+                value += scalar_term(term, *polynomials_of(Arma(pair.p, pair.q), own))
+        return value
+
+    def draw(*settings: Any, rng: Any, size: Any) -> Array:
+        shape = tuple(size or ())
+        drawn = draw_parameters(specification, parameters.prior, int(np.prod(shape)), rng)
+        return drawn.reshape(*shape, specification.size)
+
+    def core_shape(name: str) -> str:
+        if np.ndim(parameters.arrays.get(name, 0.0)) == 0:
+            return "()"
+        return "(size)" if name in ("lower_bounds", "upper_powers", "lower_powers") else "(pairs)"
+
+    return pm.CustomDist(
+        name,
+        *(inputs[name] for name in names),
+        logp=logp,
+        random=draw,
+        support_point=lambda *unused: (
+            pt.as_tensor(np.linspace(*STARTS, specification.size)) / lags_in(specification)
+        ),
+        signature=f"{','.join(map(core_shape, names))}->(size)",
+        default_transform=ToFree(parameters, names),
+    )
+
+
+def lags_in(specification: Specification) -> Array:
+    """The lag of each partial autocorrelation within its polynomial."""
+    orders = [order for pair in specification.pairs for order in (pair.p, pair.q)]
+    return np.concatenate([np.arange(1.0, order + 1) for order in orders])
+
+
+def polynomials_of(specification: Specification, pacf: Any) -> tuple[Any, Any]:
+    """`Specification.polynomials` as a PyTensor graph."""
+    found = POLYNOMIALS.of(pacf=pacf, **layout_of(specification))
+    sizes = specification.polynomials(np.zeros(specification.size))
+    return pt.specify_shape(found.ar, sizes.ar.shape), pt.specify_shape(found.ma, sizes.ma.shape)

@@ -1,0 +1,85 @@
+"""All that an autoregression in the plain or the warped delay needs to know of a complete series."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from armaspec.process.kernels.warping import discounted_sums
+from armaspec.process.warp import delay_responses, memory
+from armaspec.types import Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class WarpedSums:
+    """For autoregressions up to some order.
+
+    Attributes
+    ----------
+    lags
+        As `lag_products`, with D^k in place of a lag of k, for k from 0 to the order.
+    last, first
+        Of shape (column, order): each end of each column, read inward, in the orthonormal Laguerre functions
+        √(1 − λ²) D^k/(1 − λz). For λ = 0 these are just its last and first values.
+    floor
+        White noise of this share of the series' variance is added to it, so that rounding error cannot make
+        a sum of squares negative.
+    """
+
+    lags: Matrix
+    last: Matrix
+    first: Matrix
+    floor: float
+
+    @classmethod
+    def of(cls, columns: Matrix, plain_lags: Matrix, warp: float, order: int, floor: float) -> "WarpedSums":
+        """``plain_lags`` are the columns' lag products, not circular, as far as the `memory`."""
+        reach = min(memory(order, warp) + 1, columns.shape[1])
+        ends = np.concatenate([columns[:, ::-1][:, :reach], columns[:, :reach]])
+        lags = plain_lags[:, :reach]
+        if warp:
+            discounted_sums(ends, warp)
+            rows = np.vstack([lags, np.sqrt(1 - warp**2) * ends])
+            weighted = np.hstack([rows @ block.T for block in delay_responses(warp, order, reach)])
+            # A lag of 0 is held once and every other twice, but D^k acts both ways round at lag 0 too.
+            weighted[: len(lags), 1:] += lags[:, :1] * (-warp) ** np.arange(1, order + 1)
+            lags, ends = np.split(weighted, [len(lags)])
+        last, first = np.split(ends[:, :order], 2)
+        return cls(lags, last, first, floor)
+
+    @property
+    def order(self) -> int:
+        """The highest that it serves."""
+        return self.last.shape[1]
+
+    @cached_property
+    def root(self) -> Matrix:
+        """The upper Cholesky factor of the series' Toeplitz matrix of ``lags``."""
+        floor = self.floor
+        while True:
+            try:
+                return linalg.cholesky(self._toeplitz(floor))
+            except np.linalg.LinAlgError:
+                floor = max(10 * floor, np.finfo(float).eps)
+
+    def _toeplitz(self, floor: float) -> Matrix:
+        own = self.lags[-1]
+        return linalg.toeplitz(np.r_[own[0] * (1 + floor), own[1:] / 2])
+
+    @cached_property
+    def squares(self) -> Matrix:
+        """The matrix M for which the series filtered by Σ u_k D^k has the sum of squares u'Mu."""
+        matrix = self._toeplitz(self.floor)
+        for end in (self.last, self.first):
+            ringing = np.triu(linalg.toeplitz(end[-1]))
+            matrix[1:, 1:] -= ringing.T @ ringing
+        return matrix
+
+    def arrays(self, order: int) -> dict[str, Matrix]:
+        """The arguments of `autoregression_marginal` for this order."""
+        return {
+            "lags": np.ascontiguousarray(self.lags[:, : order + 1]),
+            "ends": np.hstack([self.last[:, :order], self.first[:, :order]]),
+            "root": np.ascontiguousarray(self.root[: order + 1, : order + 1]),
+        }

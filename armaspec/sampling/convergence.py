@@ -1,0 +1,62 @@
+"""The standard that draws must meet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.sampling.tuning import TUNING
+from armaspec.types import Array
+
+
+class Convergence(NamedTuple):
+    """How sampling went. The field names are a stored format.
+
+    Attributes
+    ----------
+    r_hat, ess
+        The worst R-hat and bulk effective sample size.
+    unsettled
+        The share of the posterior in modes whose weight is not yet known.
+    mixed, smooth
+        Whether those three meet the standard, and whether the divergences do.
+    """
+
+    r_hat: float
+    ess: float
+    divergences: int
+    unsettled: float
+    mixed: bool
+    smooth: bool
+
+    @property
+    def converged(self) -> bool:
+        return self.mixed and self.smooth
+
+    def __str__(self) -> str:
+        plural = "" if self.divergences == 1 else "s"
+        text = f"R-hat {self.r_hat:.3f}, bulk ESS {self.ess:,.0f}, {self.divergences} divergence{plural}"
+        if self.unsettled > TUNING.unsettled_aim:
+            text += f", {self.unsettled:.0%} of the posterior in modes whose weight is uncertain"
+        return text
+
+
+def assess(parameters: Array, diverging: Array, slack: float = 1.0, unsettled: float = 0.0) -> Convergence:
+    """``parameters`` has shape (chain, draw, parameter). ``slack`` widens the standard for a minor model."""
+    from arviz_stats.base import array_stats
+
+    chains, draws = diverging.shape
+    total = chains * draws
+    if chains == 1:
+        parameters = parameters[0, : total - total % 2].reshape(2, total // 2, -1)
+    by_parameter = np.ascontiguousarray(np.moveaxis(parameters, -1, 0))
+    with np.errstate(all="ignore"):
+        r_hat = float(np.max(array_stats.rhat(by_parameter)))
+        ess = float(np.min(array_stats.ess(by_parameter)))
+    mixed = (
+        r_hat <= 1 + max(TUNING.max_r_hat_excess * slack, TUNING.r_hat_noise / draws)
+        and ess >= TUNING.min_ess_share * total / slack
+        and unsettled <= TUNING.max_unsettled * slack
+    )
+    divergences = int(diverging.sum())
+    smooth = divergences <= TUNING.max_divergent_share * slack * total
+    return Convergence(r_hat, ess, divergences, unsettled, mixed, smooth)

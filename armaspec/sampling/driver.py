@@ -1,0 +1,159 @@
+"""Draw a posterior, spending more effort until the draws meet the standard."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.sampling.chains import Chains, Request, run_nuts
+from armaspec.sampling.convergence import Convergence, assess
+from armaspec.sampling.density import LogDensity
+from armaspec.sampling.jumps import passes
+from armaspec.sampling.modes import Mode, normal_draws
+from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
+from armaspec.sampling.tuning import TUNING, Effort
+from armaspec.types import Matrix
+
+# The share of the main mode's covariance that keeps that of rough draws regular.
+REGULARISATION = 0.05
+# Enough draws to tell whether any is near the wall.
+WALL_PROBES = 500
+
+
+class Sample(NamedTuple):
+    """Unweighted posterior draws. After jumps, each half of them has a proposal that was not fitted to it."""
+
+    chains: Chains
+    convergence: Convergence
+    proposals: tuple[Proposal, ...] = ()
+
+
+def sample(
+    density: LogDensity,
+    modes: list[Mode],
+    request: Request,
+    rng: np.random.Generator,
+    proposal: Proposal | None = None,
+) -> Sample:
+    """A density with one mode tries plain NUTS first. The others, and its failures, get jumps as well."""
+    if density.size == 0:
+        return without_parameters(density, request)
+    plain = None
+    if len(modes) == 1:
+        plain, enough = plain_nuts(density, modes[0], request, rng)
+        if enough:
+            return plain
+    if proposal is None:
+        batch = batch_for(request.draws * request.chains)
+        proposal = adapt(density, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
+    return climb_ladder(density, modes[0], proposal, plain, request, rng)
+
+
+def without_parameters(density: LogDensity, request: Request) -> Sample:
+    """There is nothing to move, so the draws are perfect."""
+    total = request.draws * request.chains
+    point = np.zeros((1, 0))
+    chains = Chains(point, density.evaluate(point), {"diverging": np.zeros(1, bool)}).take(
+        np.zeros(total, int)
+    )
+    return Sample(chains, Convergence(1.0, float(total), 0, 0.0, mixed=True, smooth=True))
+
+
+def judged(density: LogDensity, chains: Chains, request: Request, unsettled: float = 0.0) -> Sample:
+    """With their convergence."""
+    shape = (request.chains, request.draws)
+    watched = density.watched(chains.points).reshape(*shape, -1)
+    convergence = assess(watched, chains.statistics["diverging"].reshape(shape), request.slack, unsettled)
+    # A step over an edge is turned back like any other rejected one, and says nothing of curvature.
+    return Sample(chains, convergence._replace(smooth=convergence.smooth or density.has_edge))
+
+
+def rough_count(density: LogDensity) -> int:
+    """How many rough draws to make."""
+    return TUNING.rough_draws + TUNING.rough_draws_per_dimension * density.size
+
+
+def plain_nuts(
+    density: LogDensity, mode: Mode, request: Request, rng: np.random.Generator
+) -> tuple[Sample, bool]:
+    """The draws, and whether nothing more should be tried."""
+    count = rough_count(density) if density.stand_in else TUNING.rough_draws
+    rough, misfit = normal_draws(density.guide, mode, count, rng)
+    nearly_normal = misfit < TUNING.max_misfit * np.sqrt(density.size)
+    wide = density.size > TUNING.mixture_reach
+    if wide:
+        efforts = [TUNING.quick_and_wide] if nearly_normal else []
+        efforts += TUNING.careful_and_wide
+    else:
+        efforts = [TUNING.quick if nearly_normal else TUNING.careful]
+    for effort in efforts:
+        request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
+        found = judged(density, run_nuts(density, rough, mode.basis, effort, request, rng), request)
+        divergent = found.chains.statistics["diverging"].mean()
+        clean = (
+            wide or density.has_edge or divergent <= TUNING.max_divergent_share_without_jumps * request.slack
+        )
+        if clean and found.convergence.converged and far_from_wall(density, found.chains.points):
+            return found, True
+        if wide:
+            rough = rng.permutation(found.chains.points)
+    # Without a wall there is no ridge for a mixture to find in so many dimensions.
+    return found, wide and not density.has_wall
+
+
+def far_from_wall(density: LogDensity, points: Matrix) -> bool:
+    """Along the wall runs a ridge, on which chains can agree with each other and all miss its far end."""
+    heights = np.exp(density.log_wall(points[:: max(1, len(points) // WALL_PROBES)]))
+    return bool(heights.min() > TUNING.min_wall_clearance * np.median(heights))
+
+
+def climb_ladder(
+    density: LogDensity,
+    mode: Mode,
+    proposal: Proposal,
+    plain: Sample | None,
+    request: Request,
+    rng: np.random.Generator,
+) -> Sample:
+    """NUTS and jumps at one effort after another. Smooth ``plain`` draws serve as the first NUTS run."""
+    rough = proposal.resample(rough_count(density), rng)
+    for effort in TUNING.ladder:
+        first = effort is TUNING.ladder[0]
+        if first and plain and plain.convergence.smooth:
+            found = plain
+        else:
+            request.workers.tell(description="Sampling" if first else "Sampling with more effort")
+            covariance = np.atleast_2d(np.cov(rough.T)) + REGULARISATION * mode.basis @ mode.basis.T
+            chains = run_nuts(density, rough, np.linalg.cholesky(covariance), effort, request, rng)
+            found = judged(density, chains, request)
+        found = with_jumps(density, found, proposal, effort, request, rng)
+        # More NUTS cannot find the weight of modes that it does not pass between.
+        if found.convergence.converged or found.convergence.unsettled > TUNING.max_unsettled * request.slack:
+            break
+        # These draws are discarded, so what they have taught may be used in full.
+        proposal = found.proposals[-1]
+        rough = rng.permutation(found.chains.points)
+    return found
+
+
+def with_jumps(
+    density: LogDensity,
+    start: Sample,
+    proposal: Proposal,
+    effort: Effort,
+    request: Request,
+    rng: np.random.Generator,
+) -> Sample:
+    """Passes of jumps, until the weights of the modes have settled."""
+    # A poor mixture says nothing against chains that mixed on their own.
+    trusted = density.size > TUNING.mixture_reach and start.convergence.mixed
+    request.workers.tell(description="Jumping between modes", completed=0, total=len(effort.passes))
+    for done in passes(density, proposal.mixture, start.chains.points, effort.passes, request.workers, rng):
+        unsettled = 0.0 if trusted else done.unsettled
+        statistics = start.chains.statistics | {"jumped": done.moved}
+        found = judged(
+            density, Chains(done.points, density.evaluate(done.points), statistics), request, unsettled
+        )
+        request.workers.tell(advance=1)
+        if found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.slack:
+            break
+    return found._replace(proposals=tuple(done.proposals))

@@ -1,0 +1,73 @@
+"""The logarithm of a density's integral."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.sampling.density import LogDensity
+from armaspec.sampling.driver import Sample
+from armaspec.sampling.proposal import Proposal, effective_count, log_mean, weigh
+from armaspec.sampling.tuning import TUNING
+from armaspec.types import Vector
+
+# The fixed-point iteration gains about a digit in each step.
+MAX_ITERATIONS = 100
+TOLERANCE = 1e-6
+
+
+class Integral(NamedTuple):
+    """Its logarithm, that estimate's standard error, and how it was made."""
+
+    log: float
+    error: float
+    method: str
+
+
+def fresh_weights(density: LogDensity, proposal: Proposal, share: float, rng: np.random.Generator) -> Vector:
+    """Log weights of fresh draws of the mixture: this share of enough for the standard error sought."""
+    small = density.size <= TUNING.small_size and not density.stand_in
+    aim = TUNING.small_evidence_error if small else TUNING.evidence_error
+    limit = TUNING.max_offers_small if small else TUNING.max_offers
+    if density.size > TUNING.mixture_reach:
+        limit = TUNING.min_batch
+    count = int(share * np.clip((1 / proposal.efficiency - 1) / aim**2, TUNING.min_batch, limit))
+    return weigh(density, proposal.mixture, proposal.mixture.draw(count, rng))
+
+
+def by_importance(log_weights: Vector) -> Integral:
+    """The mean of importance weights."""
+    variance = 1 / effective_count(log_weights) - 1 / len(log_weights)
+    return Integral(log_mean(log_weights), float(np.sqrt(max(variance, 0))), "importance")
+
+
+def by_bridge_sampling(
+    density: LogDensity, drawn: Sample, proposal: Proposal, rng: np.random.Generator
+) -> Integral:
+    """Meng and Wong's optimal estimate from posterior draws and fresh draws of a mixture.
+
+    Unlike importance sampling it has a finite variance however thin the mixture is in places. No draw is
+    weighed by a mixture that was fitted to it, and neither may ``proposal`` have been.
+    """
+    proposals = drawn.proposals or (proposal,)
+    parts = np.array_split(drawn.chains.points, len(proposals))
+    offered = [own.mixture.log_density(part) for own, part in zip(proposals, parts, strict=True)]
+    inside = drawn.chains.evaluation.logp - np.concatenate(offered)
+    weakest = min(proposals, key=lambda own: own.efficiency)
+    # Each mixture makes equally many offers, as each has weighed equally many draws.
+    evened = [weakest._replace(mixture=own.mixture) for own in proposals]
+    outside = np.concatenate([fresh_weights(density, own, 1 / len(proposals), rng) for own in evened])
+
+    ess = drawn.convergence.ess
+    effective = min(ess, len(inside)) if np.isfinite(ess) else 1.0
+    log_odds = np.log(effective / len(outside))
+    level = float(np.median(inside))
+    for _ in range(MAX_ITERATIONS):
+        from_mixture = np.exp(-np.logaddexp(log_odds, level - outside))
+        from_posterior = np.exp(-np.logaddexp(log_odds + inside - level, 0))
+        change = np.log(from_mixture.mean() / from_posterior.mean())
+        level += change
+        if abs(change) < TOLERANCE:
+            break
+    variance = from_mixture.var() / from_mixture.mean() ** 2 / len(outside)
+    variance += from_posterior.var() / from_posterior.mean() ** 2 / effective
+    return Integral(float(level), float(np.sqrt(variance)), "bridge")

@@ -1,0 +1,121 @@
+"""Every constant of the sampler, with the case that set it."""
+
+from typing import NamedTuple
+
+from armaspec.compiled.nuts import NutsSettings
+
+
+class Effort(NamedTuple):
+    """One attempt at sampling.
+
+    Attributes
+    ----------
+    thinning
+        Steps of NUTS for each draw kept.
+    widening
+        A multiple of the usual width of the bridge.
+    passes
+        The number of jumps offered to each draw, in each pass after NUTS.
+    """
+
+    nuts: NutsSettings
+    thinning: int = 1
+    widening: float = 1.0
+    passes: tuple[int, ...] = ()
+
+
+class Tuning(NamedTuple):
+    """The sampler reads the one instance, `TUNING`."""
+
+    # The standard. These are the usual limits for R-hat and the effective sample size.
+    max_r_hat_excess: float = 0.01
+    min_ess_share: float = 0.1
+    # Independent draws give an R-hat up to this much above 1, times the length of a chain.
+    r_hat_noise: float = 10.0
+    # Jumps make up for a few divergences. Without them hardly any is tolerated.
+    max_divergent_share: float = 0.005
+    max_divergent_share_without_jumps: float = 0.0005
+    # The share of the posterior that may lie in modes whose weight is not yet known: sought, and accepted.
+    unsettled_aim: float = 0.02
+    max_unsettled: float = 0.1
+
+    # One mode, close to normal, as for a right order: the mass matrix is known, so warm-up is short.
+    quick: Effort = Effort(NutsSettings(tune=100, target_accept=0.8, maxdepth=8))
+    # The same in many dimensions, where seven steps already cross the posterior.
+    quick_and_wide: Effort = Effort(NutsSettings(tune=50, target_accept=0.7, maxdepth=3))
+    # One mode, skewed, as in a short series or near a unit root.
+    careful: Effort = Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=8))
+    # What follows when there are too many dimensions for jumps, as for AR(30) on 300 points.
+    careful_and_wide: tuple[Effort, ...] = (
+        Effort(NutsSettings(tune=150, target_accept=0.85, maxdepth=5)),
+        Effort(NutsSettings(tune=400, target_accept=0.97, maxdepth=8), thinning=2),
+    )
+    # Several modes, as for an order above the truth. Short trajectories do, since jumps move the draws.
+    ladder: tuple[Effort, ...] = (
+        Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=5), passes=(10, 20, 40, 80, 160)),
+        Effort(NutsSettings(tune=400, target_accept=0.98, maxdepth=6), widening=1.5, passes=(20, 80)),
+        Effort(NutsSettings(tune=600, target_accept=0.995, maxdepth=8), 3, widening=2.0, passes=(40, 160)),
+    )
+    # "Close to normal": the log weights of the normal approximation vary by this much, times √size.
+    max_misfit: float = 0.25
+    # Beyond this many dimensions a mixture cannot be fitted from a few thousand points.
+    mixture_reach: int = 12
+    # Enough rough draws for starts, a covariance and a regression: so many, and more for each dimension.
+    rough_draws: int = 200
+    rough_draws_per_dimension: int = 4
+
+    # The bridge's width, as a share of the typical height W. About three draws in four then count fully.
+    bridge_width: float = 0.4
+    # Where log W varies less than this, the posterior is far from the wall and needs no bridge.
+    min_wall_spread: float = 0.15
+    # A draw this far below the typical W may be at the mouth of a ridge that every chain has missed.
+    min_wall_clearance: float = 0.1
+    # Log weights of this spread halve the effective sample size. A worse stand-in is not worth using.
+    max_stand_in_spread: float = 0.85
+    # A chain runs at most this many times as long to make up for uneven weights.
+    max_lengthening: float = 4.0
+
+    # A prior alone curves about this much in the free parameters, so a flatter direction is a ridge.
+    min_curvature: float = 0.5
+    # A mode this many log units below the best carries no weight.
+    negligible_mode: float = 12.0
+    # ARMA(4,4) on white noise has about as many modes that matter.
+    max_modes: int = 24
+
+    # A mixture whose importance weights keep this share of the draws needs no more fitting.
+    good_efficiency: float = 0.45
+    adaptation_rounds: int = 4
+    new_components: int = 12
+    max_components: int = 240
+    # Points in each round of fitting: enough for a few dozen components, and no slower than NUTS.
+    min_batch: int = 800
+    max_batch: int = 3000
+    # Beside a model's own moves, which do most of the work, the mixture needs few jumps.
+    jumps_beside_moves: int = 6
+
+    # Standard errors of the log evidence. A small one is cheap in few dimensions.
+    small_size: int = 3
+    small_evidence_error: float = 0.011
+    evidence_error: float = 0.045
+    max_offers_small: int = 12_000
+    max_offers: int = 4000
+
+    # Normal approximations miss the ridges of over-fitted orders by two or three units of log evidence.
+    screening_margin: float = 7.0
+    # Small models are cheap, so they get a precise evidence unless they are absurd.
+    screening_margin_small: float = 150.0
+    screening_batch: int = 600
+    # The weight of the models that are not sampled.
+    max_left_out: float = 0.02
+    # Below this weight a model's errors matter less in proportion, up to the most slack.
+    full_standard_weight: float = 0.25
+    max_slack: float = 8.0
+    # R-hat needs two chains of about this length.
+    min_chains: int = 2
+    min_draws: int = 100
+    # Sampling changes the weights a little, and spare draws save a second run.
+    spare_draws_factor: float = 1.2
+    spare_draws_share: float = 0.02
+
+
+TUNING = Tuning()
