@@ -9,12 +9,12 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from armaspec.models.modes import find_modes
+from armaspec.models.nuts import Workers, run_chains
 
 import armaspec
 from armaspec import Process
 from armaspec.experiments import risk
-from armaspec.models.modes import find_modes
-from armaspec.models.nuts import Workers, run_chains
 from armaspec.models.target import Target
 from armaspec.priors import Jeffreys, Superharmonic
 from armaspec.series import as_observations

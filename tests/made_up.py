@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 import armaspec
-from armaspec.models.convergence import Convergence
 from armaspec.process.batch import processes_of
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Arma, Flexible, SeasonalArma
 from armaspec.results.selection import order_settings, sizes_of
 from armaspec.results.tree import Component, build_tree
+from armaspec.sampling.convergence import Convergence
 from armaspec.series import as_observations
 from armaspec.series.mean import Line, MeanModel
 

@@ -1,6 +1,7 @@
 """The one form in which a series reaches the models."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,22 @@ from armaspec.series.time.placement import by_position, place
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """A series on its full regular grid, with NaN at gaps, and its (n, k) regressors."""
+    """A series on its full regular grid, with NaN at gaps, and its (n, k) regressors.
+
+    Segments are independent samples of one process. They stand end to end, each from its own start.
+    """
 
     values: np.ndarray
     name: str
     axis: TimeAxis
     exog: np.ndarray
     exog_names: tuple[str, ...]
+    segment_starts: tuple[int, ...] = (0,)
+
+    @property
+    def segments(self) -> list[slice]:
+        """Where each segment stands in ``values``. An ordinary series has one."""
+        return [slice(*ends) for ends in pairwise([*self.segment_starts, len(self.values)])]
 
 
 def as_observations(

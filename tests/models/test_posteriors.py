@@ -6,13 +6,13 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 import xarray as xr
+from armaspec.models.marginal import marginal_model
 from fits import B, quadrature, quiet_fit
 from scipy import stats
 
 import armaspec
 from armaspec import Process, priors
 from armaspec.models import compiled, pairs, sampling
-from armaspec.models.marginal import marginal_model
 from armaspec.models.target import Evaluation, Target
 from armaspec.process.polynomials import to_coefficients
 from armaspec.series import as_observations
