@@ -25,7 +25,12 @@ EXPERIMENT_NAMES = ("risk-difference", "risk-map", "expansion", "moments", "cano
 @options.order
 @options.prior
 @options.modelling
-@click.option("--forecast", type=click.IntRange(1), metavar="STEPS", help="Also forecast this many steps.")
+@click.option(
+    "--forecast",
+    type=click.IntRange(1),
+    metavar="STEPS",
+    help="Also forecast this many steps, in forecast.csv and the report.",
+)
 @options.out("Write spectrum.csv, spectrum.png, report.html, summary.txt and fit.nc here.")
 @options.as_json
 @options.running
@@ -68,7 +73,7 @@ def fit(
     "orders",
     multiple=True,
     default=["auto"],
-    metavar="P,D,Q|auto",
+    metavar=options.ORDER_METAVAR,
     help="Repeat to compare orders.  [default: auto]",
 )
 @click.option(

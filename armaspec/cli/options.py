@@ -10,7 +10,9 @@ import click
 
 from armaspec.errors import InputError
 
-READING = ("time", "log", "dayfirst", "decimal", "sheet", "missing", "skip")
+READING = ("time", "dayfirst", "decimal", "sheet", "missing", "skip")
+ORDER_WORDS = ("auto", "flexible")
+ORDER_METAVAR = "P,D,Q|auto|flexible"
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -26,7 +28,6 @@ reading = together(
     click.option(
         "--time", metavar="COLUMN", help='The time column, "year,month" for two, "none" or "across".'
     ),
-    click.option("--log", is_flag=True, help="Take logarithms of the series."),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read dates such as 01/02/1990."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
     click.option("--sheet", help="The sheet of a workbook."),
@@ -42,12 +43,39 @@ reading = together(
     click.option("--unit", help="That unit, such as year.  [default: from the dates; second with --fs]"),
 )
 modelling = together(
-    click.option("--d", "d", type=int, help="Differencing for --order auto: 0, 1 or 2."),
     click.option(
-        "--trend", metavar="n|c|ct", help="None, a mean, or a mean and a line.  [default: c; n if d > 0]"
+        "--log",
+        "transform",
+        is_flag=True,
+        callback=lambda _context, _option, given: "log" if given else None,
+        help="Model the logarithm of the series. Forecasts stay in its own units.",
     ),
-    click.option("--period", type=float, help="Samples in one cycle of a fixed seasonal mean."),
+    click.option("--d", "d", type=int, help="Differencing for --order auto or flexible: 0, 1 or 2."),
+    click.option(
+        "--trend",
+        metavar="n|c|ct",
+        help="None, a mean, or a mean and a line, of the differenced series: after one difference c is a "
+        "drift.  [default: c; n after two differences]",
+    ),
+    click.option(
+        "--period",
+        type=float,
+        help="Samples in one season. It gets a fixed seasonal mean, and with --order auto may also evolve.",
+    ),
     click.option("--harmonics", type=int, help="Harmonics of that mean.  [default: up to 12]"),
+    click.option(
+        "--seasonal-order",
+        metavar="P,D,Q,S",
+        callback=lambda _context, _option, text: parsed_seasonal_order(text),
+        help="Seasonal AR order, differences and MA order, at a period of S samples.",
+    ),
+    click.option(
+        "--lines",
+        metavar="auto|none|F1,F2",
+        callback=lambda _context, _option, text: parsed_lines(text),
+        help="Pure tones: search for them, fit none, or fit them at these frequencies.  "
+        "[default: auto; none for a fixed order]",
+    ),
     click.option("--draws", default=1000, show_default=True, help="Draws in each chain."),
     click.option("--chains", default=4, show_default=True),
     click.option("--seed", type=int, help="The same seed gives the same draws."),
@@ -57,7 +85,11 @@ running = together(
     click.option("--quiet", "-q", is_flag=True, help="Show no progress bar."),
 )
 order = click.option(
-    "--order", default="auto", metavar="P,D,Q|auto", show_default=True, help="auto averages over p and q."
+    "--order",
+    default="auto",
+    metavar=ORDER_METAVAR,
+    show_default=True,
+    help="auto averages over ARMA orders and the flexible family; flexible is that family alone.",
 )
 prior = click.option(
     "--prior", default="superharmonic", show_default=True, metavar="NAME",
@@ -74,12 +106,46 @@ def out(help_text: str, **settings: Any) -> Callable[[Any], Any]:
     return click.option("--out", type=click.Path(file_okay=False, path_type=Path), help=help_text, **settings)
 
 
+def whole_numbers(text: str, count: int) -> tuple[int, ...] | None:
+    """Such as "2,0,1" or "(2, 0, 1)", or None unless the text is that many."""
+    match = re.fullmatch(r"[\s(\[]*" + r"[\s,]+".join([r"(\d+)"] * count) + r"[\s)\]]*", text)
+    return None if match is None else tuple(map(int, match.groups()))
+
+
 def parsed_order(text: str) -> Any:
-    if text.strip().lower() == "auto":
-        return "auto"
-    if not (match := re.fullmatch(r"[\s(\[]*(\d+)[\s,]+(\d+)[\s,]+(\d+)[\s)\]]*", text)):
-        raise InputError(f"--order must be three whole numbers p,d,q, such as 2,0,1, or auto, not {text!r}.")
-    return tuple(map(int, match.groups()))
+    """The value of --order."""
+    if (word := text.strip().lower()) in ORDER_WORDS:
+        return word
+    if (numbers := whole_numbers(text, 3)) is None:
+        raise InputError(
+            f"--order must be three whole numbers p,d,q, such as 2,0,1, or auto or flexible, not {text!r}."
+        )
+    return numbers
+
+
+def parsed_seasonal_order(text: str | None) -> tuple[int, ...] | None:
+    """The value of --seasonal-order."""
+    if text is None:
+        return None
+    if (numbers := whole_numbers(text, 4)) is None:
+        raise InputError(
+            f"--seasonal-order must be four whole numbers P,D,Q,S, such as 0,1,1,12, not {text!r}."
+        )
+    return numbers
+
+
+def parsed_lines(text: str | None) -> str | list[float]:
+    """The value of --lines."""
+    if text is None:
+        return "default"
+    if (word := text.strip().lower()) in ("auto", "none"):
+        return word
+    try:
+        return [float(frequency) for frequency in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--lines must be auto, none, or frequencies separated by commas, such as 50,100, not {text!r}."
+        ) from None
 
 
 def listed(values: tuple[str, ...]) -> list[str]:

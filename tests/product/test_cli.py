@@ -51,6 +51,22 @@ def test_json_from_standard_input_matches_the_library():
     assert "beta[<b>x]" in printed["parameters"]
 
 
+def test_the_model_options_reach_the_fit(tmp_path):
+    line = "fit flow.csv --column <b>x --order 0,1,1 --seasonal-order 1,0,0,12 --lines 2.5 --log --forecast 3"
+    run(f"{line} --seed 1 --out out")
+    fit = armaspec.load("out/fit.nc")
+    assert fit.settings["seasonal_order"] == [1, 0, 0, 12]
+    assert fit.settings["transform"] == "log"
+    assert fit.lines.frequency.tolist() == pytest.approx([2.5])
+    assert pd.read_csv("out/forecast.csv")["median"].between(40, 60).all()
+    assert "<h2>Forecast</h2>" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_flexible_family_is_an_order():
+    printed = run("compare nile --order Flexible --order 1,0,0 --lines none --draws 200 --seed 1 --json")
+    assert list(json.loads(printed.stdout)["table"]) == ["Flexible", "1,0,0"]
+
+
 def test_auto_is_the_default():
     assert "average over ARMA orders" in run("fit nile --out out --draws 200 --seed 1").stdout
     assert pd.read_csv("out/orders.csv").probability.sum() == pytest.approx(1)
@@ -84,6 +100,10 @@ def test_wide_and_long_tables_give_the_same_spectra():
         ("fit absent.csv", "absent.csv"),
         ("fit flow.csv", "--column"),
         ("fit nile --order 2,1", "--order"),
+        ("fit nile --seasonal-order 0,1,1", "--seasonal-order"),
+        ("fit nile --lines some", "--lines"),
+        ("fit nile --lines 3", "fs/2"),
+        ("fit sunspots --log", "positive values"),
         ("fit nile --prior flat", "Unknown prior"),
         ("fit nile --out flow.csv/results", "Cannot write"),
         ("compare nile", "only one fit"),
