@@ -105,8 +105,9 @@ def climb_one(callback: Callback, point: Vector, information: float, room: Room)
 def climb_rows(callback: Callback, points: Matrix, values: Vector, information: float) -> None:
     """Move each row uphill, and put its log density in ``values``."""
     size = points.shape[1]
-    vectors = np.zeros((5, size + 1))
-    room = Room(np.zeros((size, size)), vectors[0], vectors[1], vectors[2, :size], vectors[3], vectors[4])
+    vectors = np.zeros((4, size))
+    # The spare vector also holds the density's value, so it has an entry even without a parameter.
+    room = Room(np.zeros((size, size)), vectors[0], vectors[1], vectors[2], vectors[3], np.zeros(size + 1))
     for row in range(len(points)):
         values[row] = climb_one(callback, points[row], information, room)
 
