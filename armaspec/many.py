@@ -17,6 +17,7 @@ from armaspec.collection import Fits
 from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError
 from armaspec.files import replacing
 from armaspec.fitting import fit, fit_quietly
+from armaspec.models.candidates import SeasonalOrder
 from armaspec.priors import as_prior
 from armaspec.progress import progress_bar
 from armaspec.result import Fit, load
@@ -133,6 +134,8 @@ def orders_named(settings: dict[str, Any]) -> tuple[Order, ...]:
             orders += [(int(p), int(q)) for p, q in settings["candidates"]]
         elif isinstance(settings["order_prior"], Mapping):
             orders += [(int(p), int(q)) for p, q in settings["order_prior"]]
+        if seasonal := SeasonalOrder.checked(settings["seasonal_order"]):
+            orders.append((seasonal.p, seasonal.q))
     return tuple(orders)
 
 

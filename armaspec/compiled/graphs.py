@@ -6,7 +6,7 @@ when its code is not on disk, so a run with a warm cache does not import PyMC.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,15 @@ from typing import Any
 import numba
 import numpy as np
 
-from armaspec.compiled.caching import CFunction, CodeStore, c_function, function_from, inner, source_digest
+from armaspec.compiled.caching import (
+    CFunction,
+    CodeStore,
+    c_function,
+    compiling,
+    function_from,
+    inner,
+    source_digest,
+)
 from armaspec.compiled.density import Callback, CompiledDensity
 from armaspec.compiled.linking import link
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
@@ -73,13 +81,20 @@ class CompiledModel:
             entries += [array.ctypes.data, *array.shape]
         entries.append(0 if by_products is None else by_products.ctypes.data)
         record = np.array(entries, dtype=np.int64)
-        if self._function is None:
-            for kernel in self.kernels:
-                link(kernel)
-            self._function = c_function(DENSITY_SIGNATURE, lambda: self._write_callback(data), self._store)
-        return CompiledDensity(
-            Callback(self._function.address, record.ctypes.data), size, (record, data, self)
-        )
+        callback = Callback(self._loaded(data).address, record.ctypes.data)
+        return CompiledDensity(callback, size, owner=(record, data, by_products, self))
+
+    def _loaded(self, data: dict[str, Array]) -> CFunction:
+        if self._function is not None:
+            return self._function
+        with compiling():
+            # Another thread may have compiled it while this one waited.
+            if self._function is None:
+                for kernel in self.kernels:
+                    link(kernel)
+                write = partial(self._write_callback, data)
+                self._function = c_function(DENSITY_SIGNATURE, write, self._store)
+            return self._function
 
     def _write_callback(self, data: dict[str, Array]) -> Callable[..., int]:
         fields = []
@@ -88,9 +103,8 @@ class CompiledModel:
             axes = [f"{name}_axis{axis}" for axis in range(array.ndim)]
             fields += [name, *axes]
             shape = "".join(f"record.{axis}, " for axis in axes)
-            views.append(
-                f"carray(as_pointer(record.{name}), ({shape}), np.{array.dtype.name.replace('bool', 'bool_')})"
-            )
+            dtype = array.dtype.name.replace("bool", "bool_")
+            views.append(f"carray(as_pointer(record.{name}), ({shape}), np.{dtype})")
         source = f"""
 def {self.name}(size, point, gradient, value, data):
     record = carray(data, 1, layout)[0]

@@ -23,12 +23,16 @@ MAX_CUSTOM_MODELS = 64
 def integrated_model(likelihood: Any, parameters: Parameters, data: dict[str, Array]) -> Any:
     """``likelihood`` is a kernel, and ``data`` holds its arguments and the prior's."""
     import pymc as pm
+    import pytensor
 
     from armaspec.compiled.ops import KernelOp
     from armaspec.models.variables import add_pacf
 
     with pm.Model(model=None) as model:
-        inputs = {name: pm.Data(name, array) for name, array in data.items()}
+        # As ``pm.Data`` does, but that refuses the NaN of a gap, and narrows integers for each call to widen.
+        inputs = {name: pytensor.shared(array, name) for name, array in data.items()}
+        for variable in inputs.values():
+            model.register_data_var(variable)
         pacf = add_pacf("pacf", parameters, inputs)
         marginal = KernelOp(likelihood).of(pacf=pacf, **inputs)
         pm.Potential("likelihood", marginal.value)

@@ -16,8 +16,6 @@ from armaspec.process.polynomials import squared_gain, step_down, to_pacf
 from armaspec.types import Array, Seed
 from armaspec.validation import as_vector, generator, positive, whole
 
-NO_VECTOR, NO_MATRIX = np.zeros(0), np.zeros((0, 0))
-
 
 def checked_coefficients(ar: ArrayLike, ma: ArrayLike) -> tuple[Array, Array]:
     """Both as float vectors, if they are stationary and invertible."""

@@ -91,7 +91,7 @@ def test_units_dates_and_differences():
     monthly = pd.Series(1e6 * y, pd.date_range("1900", periods=1000, freq="MS"))
     dated = approximate_spectrum(monthly, (1, 0, 1), trend="n", freq=12 * FREQ)
     np.testing.assert_allclose(dated.density, 1e12 / 12 * plain.density, rtol=1e-6)
-    summed = approximate_spectrum(np.r_[0, np.cumsum(y)], (1, 1, 1), freq=FREQ)
+    summed = approximate_spectrum(np.r_[0, np.cumsum(y)], (1, 1, 1), trend="n", freq=FREQ)
     np.testing.assert_allclose(summed.density, plain.density, rtol=1e-6)
     default = approximate_spectrum(y, (1, 0, 1), fs=4.0)
     assert 0 < default.freq.min() < 0.02

@@ -18,7 +18,7 @@ def test_the_gain_agrees_with_the_theorem():
 
 def test_the_maps_quadrature_and_nuts_give_the_same_losses():
     process = Process([0.6], [0.3])
-    losses = dict(zip(risk_map.grid_of(1)[2], risk_map.map_losses(process, 100, [3])[0], strict=False))
+    losses = dict(zip(risk_map.priors_for(1), risk_map.map_losses(process, 100, [3])[0], strict=False))
     for name in ("superharmonic", "reference"):
         fit = quiet_fit(process.simulate(100, 3), (1, 0, 1), name, trend="n", draws=10_000)
         assert losses[name] == pytest.approx(armaspec.kl_loss(process, fit), rel=0.04)

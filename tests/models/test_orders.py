@@ -1,7 +1,8 @@
 import dense
 import numpy as np
 import pytest
-from fits import quadrature, quiet_fit, sunspots
+from fits import quiet_fit, sunspots
+from quadrature import quadrature
 from scipy import stats
 
 import armaspec
@@ -19,9 +20,9 @@ def small():
 
 @pytest.mark.parametrize(("p", "q"), [(p, q) for p in range(4) for q in range(4 - p) if p + q])
 def test_evidence_matches_quadrature(small, p, q):
-    row = small.orders.set_index(["p", "q"]).loc[p, q]
+    row = small.orders.query("family == 'arma'").set_index(["p", "q"]).loc[p, q]
     assert row.log_evidence == pytest.approx(
-        quadrature(Y, p, q, [400, 150, 40 if p and q else 24][p + q - 1])[0], abs=0.05
+        quadrature(Y, p, q, [400, 150, 40 if p and q else 24][p + q - 1]).log_evidence, abs=0.05
     )
     assert row.log_evidence_se < 0.025
 
@@ -30,13 +31,19 @@ def test_draws_come_from_each_order_in_proportion(small):
     table = small.orders
     assert table.probability.sum() == pytest.approx(1)
     assert table.probability[~table.sampled].sum() <= 0.02
-    drawn = small.idata.sample_stats.to_dataset().to_dataframe().value_counts(["p", "q"], normalize=True)
-    for row in table[table.sampled].itertuples():
-        assert drawn[row.p, row.q] == pytest.approx(
-            row.probability / table.probability[table.sampled].sum(), abs=1e-3
+    sampled = table[table.sampled]
+    labels = np.array([own.specification.label for own in small._posterior.components])
+    drawn = labels[small.idata.sample_stats.component]
+    for row in sampled.itertuples():
+        assert np.mean(drawn == row.label) == pytest.approx(
+            row.probability / sampled.probability.sum(), abs=1e-3
         )
-    posterior = small.idata.posterior
-    assert ((posterior.ar != 0).sum("ar_lag") == small.idata.sample_stats.p).all()
+
+
+def test_each_draw_has_the_coefficients_of_its_order():
+    idata = quiet_fit(Y, candidates=[(0, 0), (1, 0), (2, 1)]).idata
+    assert set(idata.sample_stats.p.values.ravel()) == {0, 1, 2}
+    assert ((idata.posterior.ar != 0).sum("ar_lag") == idata.sample_stats.p).all()
 
 
 def test_the_mixture_is_the_weighted_average_of_its_orders():
@@ -75,7 +82,10 @@ def test_jeffreys_borrows_its_weights_and_says_so():
 
 def test_tanaka_keeps_to_pure_orders_and_differencing_is_the_users():
     fit = quiet_fit(np.cumsum(Y), prior="tanaka", d=1, trend="c")
-    assert (fit.orders.p * fit.orders.q == 0).all()
+    orders = fit.orders.query("family == 'arma'")
+    assert (orders.p * orders.q == 0).all()
+    assert orders.p.any()
+    assert orders.q.any()
     assert fit.spectrum().d == 1
 
 

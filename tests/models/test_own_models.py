@@ -1,11 +1,11 @@
-import arviz as az
 import dense
 import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from fits import B, quadrature
+from fits import B
+from quadrature import assert_means, quadrature
 
 from armaspec import InputError, Process, models
 
@@ -49,8 +49,8 @@ def test_a_users_model_crosses_the_wall_and_matches_quadrature():
             trace.isel(draw=slice(5), missing_dims="ignore"), progressbar=False
         )
     assert replicates.posterior_predictive.y.shape == (4, 5, 40)
-    for name, expected in zip(("ar", "ma"), quadrature(y, 1, 1, 120)[1], strict=True):
-        assert abs(trace.posterior[name].mean() - expected) < 4 * az.mcse(trace, var_names=name)[name]
+    expected = quadrature(y, 1, 1, 120).means
+    assert_means(trace.posterior.to_dataset(), {name: expected[name] for name in ("ar", "ma")})
     sides = (trace.posterior.ar.values + trace.posterior.ma.values > 0).mean(axis=(1, 2))
     assert np.all((sides > 0.05) & (sides < 0.95))
 
@@ -63,12 +63,11 @@ def test_a_proper_prior_gives_prior_draws_and_its_log_density():
     )
     x = np.array([0.3, -0.5])
     jacobian = np.prod(1 - np.tanh(x) ** 2) * (1 - np.tanh(x[1]))
-    assert model.compile_logp(mode="FAST_COMPILE")({"noise_arma_free": x}) == pytest.approx(np.log(jacobian))
+    assert model.compile_logp(mode="FAST_COMPILE")({"noise_pacf_free__": x}) == pytest.approx(
+        np.log(jacobian)
+    )
 
 
 def test_refusals():
-    with pm.Model():
-        with pytest.raises(InputError, match="length n"):
-            models.add_coefficients(0, 2, "jeffreys")
-        with pytest.raises(InputError, match="gaps"):
-            models.ARMA("y", [0.5], observed=np.array([1.0, np.nan]))
+    with pm.Model(), pytest.raises(InputError, match="length n"):
+        models.add_coefficients(0, 2, "jeffreys")

@@ -1,24 +1,51 @@
-import json
-
 import arviz as az
 import dense
 import numpy as np
 import pytensor.tensor as pt
 import pytest
 import xarray as xr
-from armaspec.models.marginal import marginal_model
-from fits import B, quadrature, quiet_fit
-from scipy import stats
+from fits import B, quiet_fit
+from quadrature import FREQ, assert_means, quadrature
 
 import armaspec
 from armaspec import Process, priors
-from armaspec.models import compiled, pairs, sampling
-from armaspec.models.target import Evaluation, Target
+from armaspec.compiled import graphs
+from armaspec.compiled.nuts import NutsSettings
+from armaspec.models.integrated import integrated_model
+from armaspec.models.stand_ins import likelihood_of
+from armaspec.models.target import Target
+from armaspec.process.families import Arma
 from armaspec.process.polynomials import to_coefficients
+from armaspec.sampling import driver
+from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.series import as_observations
-from armaspec.series.regression import Structure, standardise
+from armaspec.series.mean import MeanModel
+from armaspec.series.regression import standardise
 
-REFERENCE = json.loads((dense.SHARED / "posteriors.json").read_text()) if dense.SHARED.exists() else {}
+NILE = armaspec.read_series("nile").to_numpy(float)
+SHORT = 2 + Process([0.7, -0.2]).simulate(48, 1)
+GAPPY = np.where(np.isin(np.arange(80), [0, 14, 15, 30, 70, 71]), np.nan, Process([0.8]).simulate(80, 2))
+REFERENCE_CASES = {
+    "short ar1": (SHORT, (1, 0, 0), ["jeffreys", "superharmonic"]),
+    "short ar2": (SHORT, (2, 0, 0), ["jeffreys", "superharmonic", "tanaka"]),
+    "short arma": (SHORT, (1, 0, 1), ["jeffreys", "superharmonic"]),
+    "short ma2": (SHORT, (0, 0, 2), ["superharmonic", "tanaka"]),
+    "gaps": (GAPPY, (1, 0, 0), ["jeffreys", "superharmonic"]),
+    "nile": (NILE, (1, 0, 1), ["jeffreys", "superharmonic"]),
+    "nile differenced": (NILE, (0, 1, 1), ["jeffreys", "superharmonic"]),
+    "white noise": (Process().simulate(60, 3), (1, 0, 1), ["jeffreys", "superharmonic"]),
+}
+# The means move by less than this on a grid twice as fine.
+GRID_ERROR = 0.002
+
+
+def target_of(y, prior, p, q):
+    data = standardise(as_observations(y), MeanModel())
+    return Target(likelihood_of(data, np.random.default_rng(1)), Arma(p, q), priors.as_prior(prior))
+
+
+def gradients(target, points):
+    return target.compiled.values_and_gradients(points)[1]
 
 
 def assert_good(draws):
@@ -26,27 +53,28 @@ def assert_good(draws):
     assert az.ess(draws).to_stacked_array("all", []).min() >= 1000
 
 
-def assert_means(draws, expected, slack):
-    for name, values in expected.items():
-        error = az.mcse(draws[[name]])[name].values
-        assert np.all(np.abs(draws[name].mean(("chain", "draw")).values - values) < 4 * error + slack), name
-
-
-@dense.needs_reference_data
-@pytest.mark.parametrize(
-    "case", REFERENCE.get("cases", []), ids=lambda c: f"{c['data']}{c['order']}{c['prior']}"
-)
-def test_reference_posteriors(case):
-    fit = quiet_fit(
-        dense.reference_series(case["data"]), case["order"], case["prior"], case["trend"], draws=4000
-    )
+def assert_matches(fit, reference):
     draws = fit.idata.posterior.to_dataset()
-    draws = draws.assign(
-        log_sigma=np.log(draws.sigma), log_density=np.log(fit.spectrum_draws(REFERENCE["freq"]))
-    )
+    draws = draws.assign(log_sigma=np.log(draws.sigma), log_density=np.log(fit.spectrum_draws(FREQ)))
     assert_good(draws)
-    names = [name for name in ("ar", "ma", "log_sigma", "log_density") if name in draws]
-    assert_means(draws, {name: case[name] for name in names}, 2 * case["grid_error"])
+    assert_means(draws, reference.means, GRID_ERROR)
+
+
+@pytest.mark.parametrize(
+    ("case", "prior"), [(case, prior) for case, (*_, names) in REFERENCE_CASES.items() for prior in names]
+)
+def test_reference_posteriors(case, prior):
+    y, (p, d, q), _ = REFERENCE_CASES[case]
+    fit = quiet_fit(y, (p, d, q), prior, "n" if d else "c", draws=4000)
+    assert_matches(fit, quadrature(np.diff(y, d), p, q, 64, prior, mean=d == 0))
+
+
+@pytest.mark.parametrize("prior", ["superharmonic", "jeffreys"])
+def test_the_airline_model_matches_quadrature(prior):
+    differences = Process(ma=np.r_[-0.4, np.zeros(10), -0.6, 0.24], sigma=0.04).simulate(71, 1)
+    logs = 5 + np.cumsum(np.cumsum(np.r_[np.zeros(13), differences].reshape(-1, 12), axis=0))
+    fit = quiet_fit(np.exp(logs), (0, 1, 1), prior, seasonal_order=(0, 1, 1, 12), transform="log", draws=4000)
+    assert_matches(fit, quadrature(differences, 0, 1, 48, prior, mean=False, seasonal=(0, 1, 12)))
 
 
 @pytest.mark.parametrize(
@@ -67,9 +95,9 @@ def test_hard_cases_converge(y, order):
 @pytest.mark.parametrize(("p", "q", "side"), [(1, 1, 150), (2, 1, 36), (1, 2, 36)])
 def test_overfitted_orders_match_quadrature(p, q, side):
     y = Process([0.3]).simulate(24, 5)
-    expected = quadrature(y, p, q, side)[1]
+    expected = quadrature(y, p, q, side).means
     draws = quiet_fit(y, (p, 0, q), draws=4000).idata.posterior.to_dataset()
-    assert_means(draws, {"ar": expected[:p], "ma": expected[p:]}, 0.003)
+    assert_means(draws, {name: expected[name] for name in ("ar", "ma")}, 0.003)
 
 
 def test_a_high_order_converges_without_a_mixture():
@@ -115,11 +143,11 @@ def test_regression_coefficients_follow_generalised_least_squares():
 def test_the_compiled_density_is_likelihood_times_prior(name, gaps):
     y, rng = B.simulate(50, 1), np.random.default_rng(2)
     y[[5, 30] if gaps else []] = np.nan
-    target = Target.of(standardise(as_observations(y), Structure()), priors.as_prior(name), 3, 2)
+    target = target_of(y, name, 3, 2)
     points = rng.normal(size=(4, 5)) / 2
 
     def coefficients(x):
-        return np.concatenate(to_coefficients(target.pacf(x), 3))
+        return np.concatenate(to_coefficients(target.parameters.pacf(x), 3))
 
     def expected(x):
         ar, ma = np.split(coefficients(x), [3])
@@ -127,18 +155,16 @@ def test_the_compiled_density_is_likelihood_times_prior(name, gaps):
         return dense.marginal(ar, ma, 0, np.ones((1, 50)), y) + priors.log_density(name, ar, ma) + jacobian
 
     assert np.ptp(target.evaluate(points).logp - [expected(x) for x in points]) < 1e-6
-    bridged = target.with_(bridge=0.1)
+    bridged = target.bridged(0.1)
     numeric = dense.gradient(lambda x: bridged.evaluate(x[None]).logp[0], points[0])
-    np.testing.assert_allclose(bridged.gradient(points)[0], numeric, atol=1e-5)
+    np.testing.assert_allclose(gradients(bridged, points)[0], numeric, atol=1e-5)
 
 
 def test_pymc_itself_gives_the_density_that_is_sampled():
-    target = Target.of(
-        standardise(as_observations(B.simulate(400, 1)), Structure()), priors.Superharmonic(), 2, 1
-    )
-    model = marginal_model(target.settings, target.form, target.data.columns, target.lags, False, None)
+    target = target_of(B.simulate(400, 1), "superharmonic", 2, 1)
+    model = integrated_model(target.bound.kernel, target.parameters, target.data(with_gradient=True))
     x = np.array([0.5, -0.4, -0.3])
-    assert model.compile_logp(mode="FAST_COMPILE")({"x": x}) == pytest.approx(
+    assert model.compile_logp(mode="FAST_COMPILE")({"pacf_free__": x}) == pytest.approx(
         target.evaluate(x[None]).logp[0]
     )
 
@@ -161,18 +187,17 @@ def test_a_recorded_seed_repeats_an_unseeded_fit():
     )
 
 
-def test_no_order_or_prior_compiles_again():
-    quiet_fit(B.simulate(80, 1), (1, 0, 0))
-    before = compiled.compiled_logp.cache_info().misses
-    quiet_fit(B.simulate(200, 2), (2, 0, 1), "jeffreys", trend="ct")
-    assert compiled.compiled_logp.cache_info().misses == before
+def test_no_order_or_prior_compiles_again(monkeypatch):
+    quiet_fit(B.simulate(80, 1), (1, 0, 1))
+    monkeypatch.setattr(graphs, "c_function", lambda *_: pytest.fail("It compiled again."))
+    assert quiet_fit(B.simulate(200, 2), (2, 0, 1), "jeffreys", trend="ct").converged
 
 
 def test_jeffreys_is_bounded_on_the_ma_side_and_says_so():
     fit = quiet_fit(Process(ma=[0.0, 0.95]).simulate(40, 1), (0, 0, 2), "jeffreys")
     assert fit.settings["convergence"][0]["ma_bound"] == pytest.approx(1 / 40)
     assert 0.97 < fit.idata.posterior.ma.sel(ma_lag=2).max() <= 1 - 1 / 40
-    assert "bound" in fit.summary()
+    assert "obey the bound 1 + s >= 1/n = 0.025." in " ".join(fit.summary().split())
 
 
 def test_custom_priors_match_the_built_in_ones_that_they_spell_out():
@@ -181,31 +206,16 @@ def test_custom_priors_match_the_built_in_ones_that_they_spell_out():
         ("tanaka", priors.Custom(log_h=lambda ar, ma: pt.log1p(ar[1]))),
         ("uniform", priors.Custom(log_density=lambda ar, ma: -pt.log1p(-ar[1]))),
     ]:
-        data = standardise(as_observations(y), Structure())
         points = np.random.default_rng(1).normal(size=(5, 2))
-        own, known = (Target.of(data, prior, 2, 0) for prior in (custom, priors.as_prior(name)))
+        own, known = (target_of(y, prior, 2, 0) for prior in (custom, name))
         assert np.ptp(own.evaluate(points).logp - known.evaluate(points).logp) < 1e-9
-        np.testing.assert_allclose(own.gradient(points), known.gradient(points), atol=1e-9)
+        np.testing.assert_allclose(gradients(own, points), gradients(known, points), atol=1e-9)
     draws = quiet_fit(y, (2, 0, 0), custom).idata.posterior.to_dataset()
     assert_means(
         draws,
         {"ar": quiet_fit(y, (2, 0, 0), name, draws=20_000).idata.posterior.ar.mean(("chain", "draw")).values},
         0,
     )
-
-
-@pytest.mark.parametrize(("p", "q"), [(2, 2), (3, 2), (4, 4)])
-def test_the_move_of_pairs_keeps_a_known_distribution(p, q, monkeypatch):
-    """With the likelihood taken out, draws from the prior must stay draws from the prior."""
-    rng, prior = np.random.default_rng(1), priors.Uniform()
-    target = Target.of(standardise(as_observations(B.simulate(20, 1)), Structure()), prior, p, q)
-    monkeypatch.setattr(
-        Target, "evaluate", lambda _, x: Evaluation(np.log1p(-(np.tanh(x) ** 2)).sum(axis=1), None)
-    )
-    examples, start = np.arctanh(rng.uniform(-1, 1, (2, 4000, p + q)))
-    x = pairs.move_pairs(target, start, examples, 40, rng)
-    assert np.any(x != start, axis=1).mean() > 0.8
-    assert min(stats.kstest(column, "uniform", (-1, 2)).pvalue for column in np.tanh(x).T) > 0.002
 
 
 def test_white_noise_at_a_far_too_high_order_gives_one_answer():
@@ -218,7 +228,8 @@ def test_white_noise_at_a_far_too_high_order_gives_one_answer():
 
 
 def test_giving_up_says_what_to_change(monkeypatch):
-    monkeypatch.setattr(sampling, "LADDER", [sampling.Effort(10, 1, 0.999, 1, 1.0, (2,))])
+    feeble = Effort(NutsSettings(tune=10, target_accept=0.999, maxdepth=1), passes=(2,))
+    monkeypatch.setattr(driver, "TUNING", TUNING._replace(ladder=(feeble,)))
     with pytest.warns(armaspec.ConvergenceWarning, match="lower the order"):
         fit = quiet_fit(Process().simulate(100, 1), (4, 0, 4))
     assert not fit.converged

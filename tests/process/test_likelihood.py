@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from statsmodels.tsa.arima.model import ARIMA
 
 from armaspec import InputError, Process
-from armaspec.process.arma import NO_MATRIX, NO_VECTOR
-from armaspec.process.kernels.complete import complete_likelihood
+from armaspec.models.parameters import layout_of
+from armaspec.process.families import Arma
+from armaspec.process.kernels.marginal import complete_marginal
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import step_up, to_coefficients, to_pacf
 
@@ -25,6 +26,19 @@ HARD = {
     "cancelling": ([0.999], [-0.999]),
     "ar15": (step_up(0.8 * np.cos(np.arange(15.0))), []),
 }
+
+
+def marginal(pacf, p, columns, lag_count):
+    """With no lags, every point is filtered."""
+    return complete_marginal(
+        pacf,
+        **layout_of(Arma(p, len(pacf) - p)),
+        columns=columns,
+        lags=lag_products(columns, lag_count, circular=True),
+        dof=columns.shape[1] - len(columns) + 1.0,
+        max_memory=0,
+        with_gradient=True,
+    )
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 50])
@@ -59,33 +73,31 @@ def test_loglik_matches_r():
 def test_marginal_and_gradient_without_gaps(p, q, k, n, seed):
     rng = np.random.default_rng(seed)
     pacf, columns = rng.uniform(-1, 1, p + q) * rng.choice([0.2, 0.9]), rng.normal(size=(k + 1, n))
-    lags, slopes = lag_products(columns), np.zeros(p + q)
-
-    def value(point, out=NO_VECTOR):
-        return complete_likelihood(point, p, columns, lags, float(n - k), out, NO_MATRIX, NO_VECTOR)
-
+    found = marginal(pacf, p, columns, n // 4)
     expected = dense.marginal(*to_coefficients(pacf, p), 0, columns[:-1], columns[-1])
-    assert value(pacf, slopes) == pytest.approx(expected, abs=1e-6)
-    np.testing.assert_allclose(slopes, dense.gradient(value, pacf), rtol=1e-5, atol=1e-4)
+    assert found.value == pytest.approx(expected, abs=1e-6)
+    slopes = dense.gradient(lambda point: marginal(point, p, columns, n // 4).value, pacf)
+    np.testing.assert_allclose(found.pacf_bar, slopes, rtol=1e-5, atol=1e-4)
 
 
 @pytest.mark.parametrize("roots", [(0.5,), (0.999,), (0.99, 0.99, 0.99), (0.9999, 0.999 * np.exp(0.1j))])
 def test_lag_products_keep_their_digits_over_any_dynamic_range(roots):
     process, n = Process(from_roots(*roots), [0.4]), 300_007
     columns = np.vstack([np.ones(n), process.simulate(n, seed=2)])
-    arguments = (n - 1.0, NO_VECTOR, NO_MATRIX, NO_VECTOR)
-    fast = complete_likelihood(process.pacf, len(process.ar), columns, lag_products(columns), *arguments)
-    filtered = complete_likelihood(process.pacf, len(process.ar), columns, NO_MATRIX, *arguments)
+    fast, filtered = (marginal(process.pacf, len(process.ar), columns, lags).value for lags in (4096, 0))
     assert fast == pytest.approx(filtered, abs=1e-9 * n)
 
 
 def test_the_middle_of_a_long_series_is_never_read():
     process = Process([0.9, -0.5], [0.9])
     columns = process.simulate(100_000, seed=3)[None]
-    lags, expected = lag_products(columns), process.loglik(columns[0]) + 50_000 * np.log(2 * np.pi)
+    arguments = {"columns": columns, "lags": lag_products(columns, 1000, circular=True), "dof": 100_000.0}
+    expected = marginal(process.pacf, 2, columns, 0).value
     columns[0, 400:-400] = np.nan
-    value = complete_likelihood(process.pacf, 2, columns, lags, 0.0, NO_VECTOR, NO_MATRIX, NO_VECTOR)
-    assert value == pytest.approx(expected, abs=1e-6)
+    found = complete_marginal(
+        process.pacf, **layout_of(Arma(2, 1)), **arguments, max_memory=0, with_gradient=True
+    )
+    assert found.value == pytest.approx(expected, abs=1e-6)
 
 
 @given(st.lists(st.floats(-0.9, 0.9), max_size=6), st.integers(0, 6))

@@ -1,4 +1,3 @@
-import inspect
 import os
 import subprocess
 import sys
@@ -106,23 +105,31 @@ def test_an_edited_order_prior_is_refitted(tmp_path):
     assert leading_order() == 2
 
 
-def test_a_new_keyword_of_fit_is_carried_and_digested(tmp_path, monkeypatch):
-    real = many.fit
+MODEL_OPTIONS = [
+    {"seasonal_order": (1, 0, 0, 4)},
+    {"seasonal_order": (0, 1, 1, 4)},
+    {"lines": [0.2]},
+    {"lines": [0.3]},
+    {"transform": "log"},
+    {"period": 4},
+    {"order": "flexible"},
+]
 
-    def with_segments(y, *, segments=False, **options):
-        return real(np.concatenate(y) if segments else y, **options)
 
-    signature = inspect.signature(real)
-    keyword = inspect.Parameter("segments", inspect.Parameter.KEYWORD_ONLY, default=False)
-    parameters = dict(signature.parameters) | {"segments": keyword}
-    with_segments.__signature__ = signature.replace(parameters=parameters.values())
-    monkeypatch.setattr(many, "fit", with_segments)
-    y = B.simulate(80, 1)
-    files = [
-        armaspec.fit_many({"a": np.split(y, [cut])}, segments=True, out=tmp_path, cores=1, **OPTIONS).files
-        for cut in (30, 30, 40)
-    ]
-    assert files[0] == files[1] != files[2]
+def test_every_option_of_fit_is_carried_and_digested(tmp_path):
+    y = 20 + FRAME.iloc[:, 0]
+    files = set()
+    for options in [{}, *MODEL_OPTIONS]:
+        fits = armaspec.fit_many({"a": y}, out=tmp_path, cores=1, **OPTIONS | options)
+        alone = armaspec.fit(y, **OPTIONS | options | {"seed": fits["a"].settings["seed"]})
+        xr.testing.assert_identical(fits["a"].idata.posterior, alone.idata.posterior)
+        files.add(fits.files["a"])
+    assert len(files) == 1 + len(MODEL_OPTIONS)
+
+
+def test_an_unknown_option_is_refused_before_any_work():
+    with pytest.raises(TypeError, match="seasonal"):
+        armaspec.fit_many(FRAME, seasonal=(1, 0, 0, 4))
 
 
 def test_names_cannot_leave_the_folder(tmp_path):
@@ -180,6 +187,12 @@ def test_a_cluster_gives_the_same_draws_and_survives_a_killed_worker(cluster, tm
     killer.join()
     assert 5 <= done_at_kill[0] < 40
     assert_same(fits, armaspec.fit_many(frame, cores=1, **OPTIONS))
+
+    positive = 20 + FRAME.iloc[:, :1]
+    for options in MODEL_OPTIONS:
+        assert_same(
+            *(armaspec.fit_many(positive, client=c, cores=1, **OPTIONS | options) for c in (client, None))
+        )
 
     runners = [experiments.Runner(1, where, progressbar=False) for where in (client, None)]
     xr.testing.assert_identical(
