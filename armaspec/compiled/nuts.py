@@ -1,5 +1,6 @@
 """nutpie's NUTS on a compiled density, and a user's PyMC model as such a density."""
 
+import itertools
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from armaspec.compiled.density import Callback, CompiledDensity
 from armaspec.compiled.pointers import DOUBLES
 from armaspec.compiled.whitening import compiled
 from armaspec.interrupts import check_interrupt
-from armaspec.types import Array, Matrix
+from armaspec.types import Array, Matrix, Vector
 
 # How nutpie asks for the values to store: (size, stored size, point, values out, data) to a status.
 STORE_SIGNATURE = types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr)
@@ -26,6 +27,8 @@ STATISTICS = {
     "mean_tree_accept": "acceptance_rate",
 }
 SECONDS_BETWEEN_CHECKS = 0.2
+# In posterior standard deviations, for a whitened density.
+START_JITTER = 0.1
 
 
 class NutsSettings(NamedTuple):
@@ -54,11 +57,17 @@ def _nutpie_model(density: CompiledDensity) -> Any:
     from nutpie.compile_pymc import CompiledPyMCModel
 
     size = density.size
+    attempts = itertools.count()
+
+    def initial_point(seed: int) -> Vector:
+        # nutpie refuses a start with a slope of exactly zero, and asks again.
+        return np.random.default_rng(seed).normal(scale=START_JITTER if next(attempts) else 0, size=size)
+
     return CompiledPyMCModel(
         dims={},
         compiled_logp_func=SimpleNamespace(address=density.callback.function),
         compiled_expand_func=compiled(STORE_SIGNATURE, _store_point),
-        initial_point_func=lambda seed: np.zeros(size),
+        initial_point_func=initial_point,
         shared_data={},
         shared_var_keys={},
         # nutpie reads only the address of this array.
