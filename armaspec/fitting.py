@@ -25,7 +25,7 @@ from armaspec.progress import progress_bar
 from armaspec.result import Fit
 from armaspec.results.tree import Component, build_tree
 from armaspec.sampling.chains import Request
-from armaspec.series.regression import standardise
+from armaspec.series.segmented import standardise_any
 from armaspec.tasks import core_count
 from armaspec.threads import Workers, one_blas_thread
 from armaspec.types import Seed
@@ -55,6 +55,7 @@ def fit_quietly(
     harmonics: int | None = None,
     lines: str | ArrayLike | None = "default",
     transform: str | None = None,
+    segments: bool = False,
     unit: str | None = None,
     candidates: Iterable[Order] | None = None,
     order_prior: OrderPrior = None,
@@ -92,6 +93,9 @@ def fit_quietly(
         default is "auto" unless the order or the candidates are given.
     transform
         "log" models the logarithm. Forecasts and imputations come back in the original units.
+    segments
+        If True, ``y`` is a list of series or an array of (segment, time): independent samples of one process.
+        Each has its own mean, trend, season and line amplitudes. A forecast continues the last.
     candidates, order_prior
         For ``order="auto"``: the pairs (p, q), and their weights as a function of p and q or as a dict.
         Explicit candidates are the only models weighed.
@@ -125,13 +129,14 @@ def fit_quietly(
         harmonics=harmonics,
         lines=None if isinstance(lines, str) else lines,
         transform=transform,
+        segments=segments,
     )
 
     with one_blas_thread():
-        data = standardise(observations, mean_model)
+        data = standardise_any(observations, mean_model)
         if searches and (found := find_lines(observations, data)):
             mean_model = replace(mean_model, lines=found)
-            data = standardise(observations, mean_model)
+            data = standardise_any(observations, mean_model)
         plan = plan_models(choice, data, mean_model, prior)
         target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
         if progressbar and not target.guide.model.is_ready:
@@ -184,6 +189,7 @@ def component_of(drawn: Drawn, rng: np.random.Generator) -> Component:
     chains = drawn.sample.chains
     pacf = target.parameters.pacf(chains.points)
     sigma, beta = target.likelihood.draw_scale_and_mean(chains.evaluation.by_product, rng)
+    beta = target.likelihood.with_own_coefficients(target.specification, pacf, sigma, beta, rng)
     statistics = chains.statistics | {"lp": chains.evaluation.logp}
     if not is_named(target.prior):
         statistics["log_prior"] = log_prior_of(target.specification, target.prior, pacf)

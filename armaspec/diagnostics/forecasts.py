@@ -70,8 +70,20 @@ def forecast_draws(posterior: Posterior, future: Array, seed: Seed) -> tuple[Pos
     return posterior, result
 
 
+def too_short(segment: Posterior) -> bool:
+    """Whether its values do not fix what differencing removes."""
+    return segment.observed < segment.differencing.degree
+
+
 def check_mean_is_known(posterior: Posterior, steps: int) -> None:
-    """A user's own mean must be given for the future too."""
+    """A user's own mean must be given for the future too, and the last segment must tell its own."""
+    if posterior.is_segmented and np.isnan(posterior.own_beta[0, -1]).any() | too_short(
+        posterior.segment(-1)
+    ):
+        raise InputError(
+            "A forecast continues the last segment, which has too few values to tell its own level and mean. "
+            "Put a longer one last."
+        )
     if posterior.varying_mean is None:
         return
     known = posterior.varying_mean.shape[1] - posterior.axis.length
@@ -94,10 +106,11 @@ def attributes(posterior: Posterior, prob: float) -> dict[str, Any]:
 
 
 def forecast(posterior: Posterior, steps: int, exog: Any, prob: float, seed: Seed = None) -> xr.Dataset:
-    """The result of `Fit.forecast`."""
+    """The result of `Fit.forecast`. It continues the last segment."""
     steps = whole(steps, "steps", 1, MAX_STEPS)
     levels = interval_levels(prob)
     check_mean_is_known(posterior, steps)
+    posterior = posterior.segment(-1)
     future = future_exog(posterior.observations, exog, steps)
     times = time_coordinate(posterior.axis, posterior.axis.future(steps))
     posterior, draws = forecast_draws(posterior, future, seed)
@@ -121,12 +134,11 @@ def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     """The result of `Fit.impute`."""
     rng = posterior.generator(Stream.IMPUTE, seed)
     gaps = np.flatnonzero(~posterior.seen)
-    seconds = posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
-    posterior = affordable(posterior, len(gaps), seconds)
+    posterior = affordable(posterior, len(gaps), Window(posterior).work_per_draw)
     window = Window(posterior)
     draws = np.empty((len(posterior), len(gaps)))
     for batch in window.batches() if len(gaps) else ():
-        filled = batch.processes.fill_gaps(batch.series, posterior.differencing, rng)
+        filled = window.filled(batch.processes, batch.series, rng)
         draws[batch.rows] = batch.mean[:, gaps] + batch.sigma * filled[:, gaps]
     draws = in_own_units(posterior, draws)
     averaged = draws
@@ -136,5 +148,6 @@ def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     variables = {name: ("time", values) for name, values in columns.items()}
     return xr.Dataset(
         {**variables, "draws": posterior.labelled(draws, time=window.times(gaps))},
+        window.labels(gaps),
         attrs=attributes(posterior, prob),
     )

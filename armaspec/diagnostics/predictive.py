@@ -25,11 +25,12 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
         fresh = observed + errors.sd * (rng.standard_normal(errors.sd.shape) - errors.standardised)
     else:
         fresh = window.replicates(points, rng)
-    time = window.times(points)
+    labels = window.labels(points, unique=True)
+    time = labels["time"]
     groups = {name: posterior.tree[name].to_dataset() for name in ("posterior", "sample_stats")} | {
-        "posterior_predictive": xr.Dataset({"y": posterior.labelled(fresh, time=time)}),
-        "log_likelihood": xr.Dataset({"y": posterior.labelled(errors.log_densities(), time=time)}),
-        "observed_data": xr.Dataset({"y": ("time", observed)}, {"time": time}),
+        "posterior_predictive": xr.Dataset({"y": posterior.labelled(fresh, time=time)}, labels),
+        "log_likelihood": xr.Dataset({"y": posterior.labelled(errors.log_densities(), time=time)}, labels),
+        "observed_data": xr.Dataset({"y": ("time", observed)}, labels),
     }
     if not posterior.is_from_trace:
         groups["log_prior"] = xr.Dataset({"joint": posterior.labelled(log_prior(posterior))})

@@ -5,25 +5,18 @@ import xarray as xr
 
 from armaspec.diagnostics.predictive import BUDGET
 from armaspec.diagnostics.window import Window, one_step
-from armaspec.priors import Form, Prior
-from armaspec.priors.draws import beta_draws, draw_pacf
+from armaspec.priors import Prior
+from armaspec.priors.draws import draw_parameters
 from armaspec.process.batch import processes_of
 from armaspec.process.families import Specification
 from armaspec.results.layout import dataset_of, merged_coefficients
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.results.selection import candidate_models
 from armaspec.results.tree import SAMPLE_DIMS
-from armaspec.types import Array, Seed
+from armaspec.types import Seed
 from armaspec.validation import whole
 
 MAX_DRAWS = 100_000
-
-
-def prior_pacf(specification: Specification, prior: Prior, count: int, rng: np.random.Generator) -> Array:
-    """Of shape (count, size), from the family's own prior if it has one."""
-    if (powers := specification.own_prior) is not None:
-        return beta_draws(Form(specification.size, powers, powers), count, rng)
-    return np.hstack([draw_pacf(prior, pair.p, pair.q, count, rng) for pair in specification.pairs])
 
 
 def prior_over_models(posterior: Posterior) -> tuple[dict[Specification, float], str]:
@@ -51,14 +44,15 @@ def prior_tree(posterior: Posterior, prior: Prior, draws: int, seed: Seed) -> xr
     """The result of `Fit.prior_predictive`. σ and β have improper priors, so they stay at their medians."""
     draws = whole(draws, "draws", 1, MAX_DRAWS)
     rng = posterior.generator(Stream.PRIOR, seed)
-    seconds = draws * posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
+    seconds = draws * Window(posterior).work_per_draw
     affordable = int(posterior.axis.length * BUDGET.max_seconds / seconds)
     length = max(min(BUDGET.max_values // draws, affordable), 2 * posterior.differencing.degree + 1)
     window = Window(posterior, max(0, posterior.axis.length - length))
     points = window.predictable(one_step)
-    mean = np.median(posterior.beta, axis=0) @ window.regressors
+    left = posterior.less_mean()[window.start :]
+    mean = window.values - left
     sigma = np.median(posterior.sigma)
-    series = (window.values - mean) / sigma
+    series = left / sigma
 
     weights, note = prior_over_models(posterior)
     shares = np.array(list(weights.values()))
@@ -67,17 +61,17 @@ def prior_tree(posterior: Posterior, prior: Prior, draws: int, seed: Seed) -> xr
     drawn = []
     for index, specification in enumerate(weights):
         if len(members := np.flatnonzero(owners == index)):
-            pacf = prior_pacf(specification, prior, len(members), rng)
+            pacf = draw_parameters(specification, prior, len(members), rng)
             rows = np.tile(series, (len(members), 1))
-            noise = processes_of(specification, pacf).replicate(rows, posterior.differencing, rng)
+            noise = window.replicated(processes_of(specification, pacf), rows, rng)
             fresh[members] = (mean + sigma * noise)[:, points]
             drawn.append((members, specification, pacf))
 
     sizes = dict(zip(SAMPLE_DIMS, (1, draws), strict=True))
-    time = {"time": window.times(points)}
+    time = window.labels(points, unique=True)
     groups = {
         "prior": dataset_of(merged_coefficients(drawn), sizes),
-        "prior_predictive": dataset_of({"y": fresh}, sizes, {"y": time["time"]}),
+        "prior_predictive": dataset_of({"y": fresh}, sizes, {"y": [time["time"]]}).assign_coords(time),
         "observed_data": xr.Dataset({"y": ("time", window.values[points])}, time),
     }
     tree = xr.DataTree.from_dict(groups)

@@ -40,6 +40,7 @@ def are_comparable(posteriors: list[Posterior]) -> bool:
     first = posteriors[0]
     return all(
         other.differencing.strides == first.differencing.strides
+        and other.observations.segment_starts == first.observations.segment_starts
         and np.array_equal(other.observations.values, first.observations.values, equal_nan=True)
         for other in posteriors
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,13 @@ import pandas as pd
 from armaspec.process.batch import Normal, Processes, processes_of
 from armaspec.process.differencing import Differencing
 from armaspec.results.posterior import Posterior
-from armaspec.results.tree import time_coordinate
+from armaspec.results.tree import time_coordinate, time_labels
 from armaspec.types import Array
 
 # 16 MB of draws × times at once.
 BATCH_VALUES = 2**21
+# The cost of many segments is judged by this many of their layouts.
+SAMPLED_LAYOUTS = 8
 
 type Law = Callable[[Processes, Array, Differencing], Normal]
 
@@ -67,7 +69,8 @@ class Errors(NamedTuple):
 class Window:
     """The series from ``start`` on. ``note`` says what was left out to bound the work, if anything.
 
-    ``future`` holds the regressors of further times, of shape (step, column).
+    ``future`` holds the regressors of further times, of shape (step, column). The laws are those of each
+    segment alone.
     """
 
     posterior: Posterior
@@ -79,7 +82,7 @@ class Window:
     def bounded(cls, posterior: Posterior, budget: Budget) -> "Window":
         """Thin the draws until the budget is met, and only then cut the start of the series."""
         length = posterior.axis.length
-        seconds = posterior.processes.work_per_draw(posterior.seen, posterior.differencing)
+        seconds = cls(posterior).work_per_draw
         affordable = int(min(budget.max_values / length, budget.max_seconds / seconds))
         kept = posterior.thinned(max(budget.min_draws, affordable))
         notes = [] if kept is posterior else [f"{len(kept):,} of {len(posterior):,} draws"]
@@ -96,30 +99,117 @@ class Window:
         return self.posterior.observations.values[self.start :]
 
     @cached_property
+    def segments(self) -> dict[int, slice]:
+        """Where in the window each segment stands that reaches into it, by the segment's number."""
+        return {
+            number: slice(max(0, own.start - self.start), own.stop - self.start)
+            for number, own in enumerate(self.posterior.observations.segments)
+            if own.stop > self.start
+        }
+
+    @cached_property
+    def _alike(self) -> list[Array]:
+        """The positions (segment, time) of segments with the same gaps, if they have any differences."""
+        seen = ~np.isnan(self.values)
+        starts: dict[bytes, list[int]] = {}
+        for own in self.segments.values():
+            if np.count_nonzero(seen[own]) > self.posterior.differencing.degree:
+                starts.setdefault(seen[own].tobytes(), []).append(own.start)
+        return [np.add.outer(firsts, np.arange(len(pattern))) for pattern, firsts in starts.items()]
+
+    @property
+    def work_per_draw(self) -> float:
+        """Roughly the seconds that `one_step` takes for a draw."""
+        posterior = self.posterior
+        seen = posterior.seen[self.start :]
+        if not posterior.is_segmented:
+            return posterior.processes.work_per_draw(seen, posterior.differencing)
+        sample = self._alike[:: max(1, len(self._alike) // SAMPLED_LAYOUTS)]
+        work = [
+            len(at) * posterior.processes.work_per_draw(seen[at[0]], posterior.differencing) for at in sample
+        ]
+        return sum(work) * len(seen) / sum(at.size for at in sample)
+
+    @cached_property
     def regressors(self) -> Array:
-        """Of shape (regressor, time), the future included."""
+        """Of shape (regressor, time), the future included. A segment's count from its own start."""
         posterior = self.posterior
         exog = posterior.observations.exog[self.start :]
         if self.future is not None:
             exog = np.vstack([exog, self.future])
-        regressors = np.empty((posterior.beta.shape[1], len(exog)))
-        for row, values in enumerate(
-            posterior.mean_model.regressors(exog, posterior.axis.length, self.start)
-        ):
-            regressors[row] = values
+        regressors = np.empty((len(posterior.regressor_names), len(exog)))
+        for number, own in self.segments.items():
+            whole = posterior.observations.segments[number]
+            own = slice(own.start, own.stop if own.stop < len(self.values) else None)
+            skipped = max(0, self.start - whole.start)
+            for row, values in enumerate(
+                posterior.mean_model.regressors(exog[own], whole.stop - whole.start, skipped)
+            ):
+                regressors[row, own] = values
         return regressors
 
     def mean(self, rows: Array, skip: int = 0) -> Array:
         """These draws' mean, of shape (draw, time): without the first ``skip`` times, and with the future."""
-        mean = self.posterior.beta[rows] @ self.regressors[:, skip:]
-        if self.posterior.varying_mean is not None:
+        posterior = self.posterior
+        if posterior.is_segmented:
+            shared = posterior.rows("posterior", "beta")[rows]
+            own_beta = np.nan_to_num(posterior.own_beta[rows])
+            means = [
+                posterior.with_shared(own_beta[:, number], shared) @ self.regressors[:, own]
+                for number, own in self.segments.items()
+            ]
+            return np.hstack(means)[:, skip:]
+        mean = posterior.beta[rows] @ self.regressors[:, skip:]
+        if posterior.varying_mean is not None:
             first = self.start + skip
-            mean += self.posterior.varying_mean[rows, first : first + mean.shape[1]]
+            mean += posterior.varying_mean[rows, first : first + mean.shape[1]]
         return mean
 
     def times(self, positions: Array) -> pd.Index:
-        """Of these positions in the window."""
+        """Of these positions in the window. Those of segments may repeat."""
         return time_coordinate(self.posterior.axis)[self.start + positions]
+
+    def labels(self, positions: Array, *, unique: bool = False) -> dict[str, Any]:
+        """`time_labels` of these positions. If ``unique``, times that repeat give way to running numbers."""
+        labels = time_labels(self.posterior.observations, self.start + positions)
+        if unique and self.posterior.is_segmented and not labels["time"].is_unique:
+            labels["time"] = pd.Index(self.start + positions, name="time")
+        return labels
+
+    def by_segment(
+        self, processes: Processes, series: Array, ask: Callable[[Processes, Array], tuple[Array, ...]]
+    ) -> tuple[Array, ...]:
+        """The (draw, time) answers for each segment of ``series`` alone. NaN in one without differences."""
+        if not self.posterior.is_segmented:
+            return ask(processes, series)
+        fields: list[Array] = []
+        for places in self._alike:
+            repeated = processes.take(np.repeat(np.arange(len(series)), len(places)))
+            answers = ask(repeated, series[:, places].reshape(-1, places.shape[1]))
+            fields = fields or [np.full(series.shape, np.nan) for _ in answers]
+            for field, answer in zip(fields, answers, strict=True):
+                field[:, places] = answer.reshape(len(series), *places.shape)
+        return tuple(fields)
+
+    def predicted(self, law: Law, processes: Processes, series: Array) -> Normal:
+        """The law of each point of the (draw, time) ``series``."""
+        return Normal(
+            *self.by_segment(processes, series, lambda own, rows: law(own, rows, self.posterior.differencing))
+        )
+
+    def replicated(self, processes: Processes, series: Array, rng: np.random.Generator) -> Array:
+        """`Processes.replicate`."""
+        differencing = self.posterior.differencing
+        return self.by_segment(
+            processes, series, lambda own, rows: (own.replicate(rows, differencing, rng),)
+        )[0]
+
+    def filled(self, processes: Processes, series: Array, rng: np.random.Generator) -> Array:
+        """`Processes.fill_gaps`."""
+        differencing = self.posterior.differencing
+        return self.by_segment(
+            processes, series, lambda own, rows: (own.fill_gaps(rows, differencing, rng),)
+        )[0]
 
     def batches(self, skips: dict[int, int] | None = None) -> Iterator[Batch]:
         """All the draws. ``skips`` gives, by component, how many of the first times to leave out."""
@@ -138,20 +228,24 @@ class Window:
     def predictable(self, law: Law) -> Array:
         """The observed positions that ``law`` predicts: all but those that fix what differencing removes."""
         seen = ~np.isnan(self.values)
-        differencing = self.posterior.differencing
-        if differencing.degree:
-            part = self.posterior.parts[0]
+        posterior = self.posterior
+        if posterior.differencing.degree:
+            part = posterior.parts[0]
             zeros = np.where(seen, 0.0, np.nan)[None]
             seen &= np.isfinite(
-                law(processes_of(part.specification, part.pacf[:1]), zeros, differencing).sd[0]
+                self.predicted(law, processes_of(part.specification, part.pacf[:1]), zeros).sd[0]
             )
+        for number, own in self.segments.items() if posterior.is_segmented else ():
+            # The own regressors of so short a segment fit it exactly.
+            observed = np.count_nonzero(posterior.seen[posterior.observations.segments[number]])
+            seen[own] &= observed > posterior.differencing.degree + posterior.own_beta.shape[-1]
         return np.flatnonzero(seen)
 
     def errors(self, law: Law, points: Array) -> Errors:
         """Of each draw's predictions of these points."""
         errors = Errors(*np.empty((2, len(self.posterior), len(points))))
         for batch in self.batches():
-            predicted = law(batch.processes, batch.series, self.posterior.differencing)
+            predicted = self.predicted(law, batch.processes, batch.series)
             sd = predicted.sd[:, points]
             errors.standardised[batch.rows] = (batch.series - predicted.mean)[:, points] / sd
             errors.sd[batch.rows] = batch.sigma * sd
@@ -161,6 +255,6 @@ class Window:
         """A fresh series from each draw, at these points."""
         fresh = np.empty((len(self.posterior), len(points)))
         for batch in self.batches():
-            noise = batch.processes.replicate(batch.series, self.posterior.differencing, rng)
+            noise = self.replicated(batch.processes, batch.series, rng)
             fresh[batch.rows] = (batch.mean + batch.sigma * noise)[:, points]
         return fresh

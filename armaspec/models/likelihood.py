@@ -91,6 +91,17 @@ class Likelihood(ABC):
         sigma = np.sqrt(squares / rng.chisquare(dof, len(factors)))
         return ScaleAndMean(*self.data.original_scale(sigma, draw_slopes(factors, sigma, rng)))
 
+    def with_own_coefficients(
+        self,
+        specification: Specification,
+        pacf: Matrix,
+        sigma: Vector,
+        beta: Matrix,
+        rng: np.random.Generator,
+    ) -> Matrix:
+        """``beta``, and after it exact draws of each segment's own coefficients, if there are segments."""
+        return beta
+
 
 def draw_slopes(factors: Array, sigma: Vector, rng: np.random.Generator) -> Matrix:
     """The coefficients of the standardised regressors, given each draw's factor and σ."""

@@ -74,6 +74,7 @@ def plan_models(choice: Choice, data: Standardised, mean_model: MeanModel, prior
         orders = {choice.order: 1.0}
     else:
         given = rules.default_orders(data.dof, prior) if choice.candidates is None else choice.candidates
+        given = [order for order in given if sum(order) <= data.max_order] if choice.is_open else given
         orders = rules.prior_over(given, choice.order_prior)
     families = [{rules.specification_of(order, choice.seasonal): weight for order, weight in orders.items()}]
     grid = None
@@ -91,9 +92,9 @@ def plan_models(choice: Choice, data: Standardised, mean_model: MeanModel, prior
 
 def flexible_grid(data: Standardised) -> Grid | None:
     """None where the family cannot be used."""
-    if len(data.gaps) and not can_be_filled(data):
+    if (len(data.gaps) or data.max_memory < data.length) and not can_be_filled(data):
         return None
-    grid = Grid(data.dof, min(data.length, max_lags(data)))
+    grid = Grid(data.dof, min(data.max_memory, max_lags(data)))
     return grid if grid.places else None
 
 

@@ -11,6 +11,7 @@ from armaspec.models.lines import named_lines
 from armaspec.process.differencing import Differencing
 from armaspec.series import Observations, as_observations
 from armaspec.series.mean import MeanModel
+from armaspec.series.segments import as_segments, checked_flag
 from armaspec.validation import one_of, whole
 
 
@@ -35,6 +36,7 @@ def problem_of(
     harmonics: int | None = None,
     lines: Any = None,
     transform: str | None = None,
+    segments: bool = False,
 ) -> Problem:
     """The arguments are those of `armaspec.fit`, but ``lines`` can only name frequencies."""
     differencing = Differencing(whole(d, "The order of differencing d", 0, 2))
@@ -44,7 +46,7 @@ def problem_of(
             raise InputError("Seasonal differencing already removes a fixed seasonal mean. Leave out period.")
     mean_model = MeanModel.checked(differencing, trend, period, harmonics)
     transform = None if transform is None else one_of(transform, "transform", ["log"])
-    observations = as_observations(y, exog, fs, unit)
+    observations = (as_segments if checked_flag(segments) else as_observations)(y, exog, fs, unit)
     if transform:
         observations = logarithms(observations)
     if lines is not None:

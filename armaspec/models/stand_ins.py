@@ -11,10 +11,12 @@ import numpy as np
 from armaspec.models.gaps import LikelihoodWithGaps
 from armaspec.models.likelihood import USUAL_ORDER, CompleteLikelihood, Likelihood, draw_slopes
 from armaspec.models.pilot import burg
+from armaspec.models.segments import MIN_SEGMENT_LENGTH, LikelihoodOfSegments
 from armaspec.process.batch import processes_of
 from armaspec.process.families import Arma, Specification
 from armaspec.process.kernels.autoregression import autoregression_marginal
 from armaspec.series.regression import Standardised
+from armaspec.series.segmented import Segmented
 from armaspec.types import Vector
 
 # With fewer regressors the true likelihood is about as cheap.
@@ -31,8 +33,11 @@ FILLING_ROUNDS = 3
 
 def likelihood_of(data: Standardised, rng: np.random.Generator) -> Likelihood:
     """The likelihood that suits these data."""
-    if len(data.gaps) == 0:
-        likelihood: Likelihood = CompleteLikelihood(data)
+    if isinstance(data, Segmented):
+        likelihood: Likelihood = LikelihoodOfSegments(data)
+        pays = can_be_filled(data)
+    elif len(data.gaps) == 0:
+        likelihood = CompleteLikelihood(data)
         regressors = len(data.columns) - 1
         pays = MIN_REGRESSORS <= regressors <= data.length / MIN_POINTS_PER_REGRESSOR
     else:
@@ -54,13 +59,16 @@ def can_be_filled(data: Standardised) -> bool:
     runs = 1 + np.count_nonzero(np.diff(data.gaps) > 1)
     few_runs = runs * USUAL_ORDER <= data.observed / 2
     limit = MAX_SHARE_IN_LONG_GAPS if few_runs else MAX_SCATTERED_SHARE
-    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit
+    too_short = isinstance(data, Segmented) and data.typical_length < MIN_SEGMENT_LENGTH
+    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit and not too_short
 
 
 def with_stand_in(
     likelihood: Likelihood, autoregression: Specification, pacf: Vector, rng: np.random.Generator
 ) -> Likelihood:
     """The same likelihood, with a stand-in drawn under this autoregression."""
+    if isinstance(likelihood, LikelihoodOfSegments):
+        return likelihood.with_stand_in(autoregression, pacf, rng)
     data = likelihood.data
     # Gaps keep their last fillers while the regressors are drawn, and are then filled anew.
     filled = CompleteLikelihood(replace(data, gaps=data.gaps[:0])) if len(data.gaps) else likelihood

@@ -52,6 +52,12 @@ def lag_products(weights: Array) -> Array:
     return fft.irfft(transform.real**2 + transform.imag**2, size)[:, : weights.shape[1]]
 
 
+def whitening_weights(polynomials: Polynomials, warp: float, order: int) -> Array:
+    """The u of each draw's whitening filter, cut at this degree."""
+    ar, ma = polynomials
+    return quotient(ar_filter(ar), ma_filter(ma), order + 1) / leading_weight(ar, warp)[:, None]
+
+
 class GappyLikelihood:
     """The corrections for one series and one warp. Several threads may use it at once.
 
@@ -88,8 +94,9 @@ class GappyLikelihood:
             members = np.flatnonzero(orders == order)
             for start in range(0, len(members), size):
                 chosen = members[start : start + size]
-                weights = self._weights(polynomials.ar[chosen], polynomials.ma[chosen], order)
-                log_det[chosen], gram[chosen] = self._correct(weights, max_condition)
+                own = Polynomials(polynomials.ar[chosen], polynomials.ma[chosen])
+                weights = whitening_weights(own, specification.warp, order)
+                log_det[chosen], gram[chosen] = self.correct(weights, lag_products(weights), max_condition)
         return Corrections(log_det, gram, np.isfinite(log_det) & np.isfinite(gram).all(axis=(1, 2)))
 
     def _orders(self, specification: Specification, polynomials: Polynomials) -> Array:
@@ -104,32 +111,30 @@ class GappyLikelihood:
 
     def _worthwhile_cuts(self, p: int, q: int) -> Array:
         """The cuts up to the last that is exact and beats the Kalman filter."""
-        pattern = self._pattern
-        degree = pattern.differencing.degree
         with self._lock:
             if (p, q) not in self._cuts:
-                seen = np.ones(pattern.length + degree, bool)
-                seen[pattern.gaps] = False
-                cuts = np.unique(np.minimum(CUTS, pattern.length))
-                columns = len(pattern.columns) + degree
-                cheaper = [
-                    pattern.seconds(cut) < kalman_seconds(seen, p, q, cut, columns, degree) for cut in cuts
-                ]
+                cuts = np.unique(np.minimum(CUTS, self._pattern.length))
+                cheaper = [self.beats_kalman(cut, p, q) for cut in cuts]
                 self._cuts[p, q] = cuts[cuts <= cuts[cheaper].max(initial=0)]
             return self._cuts[p, q]
 
-    def _weights(self, ar: Array, ma: Array, order: int) -> Array:
-        """The u of the whitening filter."""
-        weights = quotient(ar_filter(ar), ma_filter(ma), order + 1)
-        return weights / leading_weight(ar, self._pattern.warp)[:, None]
+    def beats_kalman(self, order: int, p: int, q: int) -> bool:
+        """Whether a filter cut at this degree is the quicker way for an ARMA(p, q) model."""
+        pattern = self._pattern
+        degree = pattern.differencing.degree
+        seen = np.ones(pattern.length + degree, bool)
+        seen[pattern.gaps] = False
+        return pattern.seconds(order) < kalman_seconds(
+            seen, p, q, order, len(pattern.columns) + degree, degree
+        )
 
-    def _correct(self, weights: Array, max_condition: float) -> tuple[Array, Array]:
+    def correct(self, weights: Array, products: Array, max_condition: float) -> tuple[Array, Array]:
+        """The first two fields of `Corrections`, for `whitening_weights` and their `lag_products`."""
         order = weights.shape[1] - 1
         with self._lock:
             if order not in self._tables:
                 self._tables[order] = self._pattern.tables(order)
             tables = self._tables[order]
-        products = lag_products(weights)
         pulls = (products @ tables.pulls).reshape(len(weights), len(self._pattern.columns), -1)
         entries = products @ tables.entries
         return gap_corrections(

@@ -27,6 +27,7 @@ class Component(NamedTuple):
         Its share of the mixture.
     pacf, sigma, beta
         Of shapes (draw, size), (draw,) and (draw, regressor), the last in the order of `MeanModel.names`.
+        For segments ``beta`` has the user's regressors, and then each segment's own, segment after segment.
     statistics
         NUTS's, ``jumped``, and ``log_prior`` for a prior that has no name.
     ma_bound

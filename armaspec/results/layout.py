@@ -33,22 +33,19 @@ def merged_coefficients(parts: list[tuple[Array, Specification, Array]]) -> dict
 
 
 def dataset_of(
-    variables: dict[str, Array], sizes: dict[str, int], columns: dict[str, pd.Index] | None = None
+    variables: dict[str, Array], sizes: dict[str, int], columns: dict[str, list[pd.Index]] | None = None
 ) -> xr.Dataset:
     """With the rows spread over the dimensions in ``sizes``, and without the variables that are empty.
 
-    A matrix's columns are lags, unless ``columns`` has a named index for it.
+    A matrix's columns are lags, unless ``columns`` has named indexes to spread them over.
     """
     coordinates = {dim: np.arange(size) for dim, size in sizes.items()}
     labelled = {}
     for name, values in variables.items():
         if values.size == 0:
             continue
-        dims = list(sizes)
-        if values.ndim > 1:
-            lags = pd.Index(np.arange(1, values.shape[1] + 1), name=f"{name}_lag")
-            labels = (columns or {}).get(name, lags)
-            dims.append(str(labels.name))
-            coordinates[str(labels.name)] = labels.to_numpy()
-        labelled[name] = (dims, values.reshape(*sizes.values(), *values.shape[1:]))
+        lags = [pd.Index(np.arange(1, width + 1), name=f"{name}_lag") for width in values.shape[1:]]
+        axes = {str(labels.name): labels.to_numpy() for labels in (columns or {}).get(name, lags)}
+        coordinates |= axes
+        labelled[name] = ([*sizes, *axes], values.reshape(*sizes.values(), *map(len, axes.values())))
     return xr.Dataset(labelled, coordinates)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from armaspec.process.batch import Processes, mixed, processes_of
 from armaspec.process.differencing import Differencing
 from armaspec.process.families import Specification
 from armaspec.results.components import Description, from_settings, stored_sizes
+from armaspec.results.pooling import typical_coefficients
 from armaspec.results.tree import SAMPLE_DIMS, one_sided_density
 from armaspec.series import Observations, TimeAxis
 from armaspec.series.mean import MeanModel
@@ -22,6 +23,8 @@ from armaspec.types import Array, Seed
 from armaspec.validation import generator
 
 VARYING_MEAN = "varying_mean"
+# The median of this many draws adds 0.3% to the posterior variance of a segment's coefficient.
+TYPICAL_DRAWS = 500
 
 
 class Stream(IntEnum):
@@ -48,10 +51,13 @@ def read_observations(tree: xr.DataTree) -> Observations:
     """The series and its regressors."""
     axis = TimeAxis.from_json(tree.attrs["time_axis"])
     values = np.asarray(tree["observed_data/y"])
-    if "constant_data" not in tree.children:
-        return Observations(values, tree.attrs["name"], axis, np.empty((len(values), 0)), ())
-    exog = tree["constant_data"].to_dataset()["exog"]
-    return Observations(values, tree.attrs["name"], axis, exog.values, tuple(exog["column"].values.tolist()))
+    exog = np.empty((len(values), 0))
+    names: tuple[str, ...] = ()
+    if "constant_data" in tree.children:
+        table = tree["constant_data"].to_dataset()["exog"]
+        exog = table.values
+        names = tuple(table["column"].values.tolist())
+    return Observations(values, tree.attrs["name"], axis, exog, names, axis.segment_starts)
 
 
 def read_orders(tree: xr.DataTree) -> pd.DataFrame | None:
@@ -173,10 +179,70 @@ class Posterior:
         """Of shape (draw,)."""
         return self.rows("posterior", "sigma").ravel()
 
+    @property
+    def is_segmented(self) -> bool:
+        """Whether the series is several independent segments, end to end."""
+        return len(self.observations.segment_starts) > 1
+
+    def segment(self, number: int) -> "Posterior":
+        """The same draws, as the posterior of one segment alone: an ordinary series with its own `beta`."""
+        return OneSegment(self.tree, self, number) if self.is_segmented else self
+
+    @cached_property
+    def own_beta(self) -> Array:
+        """Of segments: (draw, segment, term), in the order of ``mean_model.names(())``.
+
+        It is NaN where a segment has too few points to determine it.
+        """
+        shape = (len(self), len(self.observations.segment_starts))
+        parts = [self.rows("posterior", name) for name in ("mean", "segment_beta")]
+        return np.concatenate([part.reshape(*shape, part.shape[1] // shape[1]) for part in parts], axis=-1)
+
+    def with_shared(self, own: Array, shared: Array | None = None) -> Array:
+        """Of segments: (draw, term) own coefficients and the shared ones, in the order of `beta`."""
+        means = int(self.mean_model.has_mean)
+        shared = self.rows("posterior", "beta") if shared is None else shared
+        return np.hstack([own[:, :means], shared, own[:, means:]])
+
     @cached_property
     def beta(self) -> Array:
-        """Of shape (draw, regressor), in the order of `regressor_names`."""
-        return read_beta(self.tree)
+        """Of shape (draw, regressor), in the order of `regressor_names`.
+
+        For segments it sums up their own coefficients, as `typical_coefficients` says, and is no segment's
+        mean: for that use `less_mean`, `segment` or `diagnostics.window.Window.mean`.
+        """
+        if not self.is_segmented:
+            return read_beta(self.tree)
+        counts = np.add.reduceat(self.seen, self.observations.segment_starts, dtype=float)
+        return self.with_shared(typical_coefficients(self.own_beta, counts, self.mean_model))
+
+    @property
+    def flat_beta(self) -> Array:
+        """All coefficients, as a `Component` holds them."""
+        if not self.is_segmented:
+            return self.beta
+        return np.hstack([self.rows("posterior", "beta"), self.own_beta.reshape(len(self), -1)])
+
+    def less_mean(self, *, keep_lines: bool = False) -> Array:
+        """The series less its typical mean, which is each segment's own. Not differenced, and NaN at gaps."""
+        observations = self.observations
+        mean_model = replace(self.mean_model, lines=()) if keep_lines else self.mean_model
+        if self.is_segmented:
+            own = np.nan_to_num(self.own_beta[:: max(1, len(self) // TYPICAL_DRAWS)])
+            shared = np.median(self.rows("posterior", "beta"), axis=0)
+            typical = [self.with_shared(row[None], shared[None])[0] for row in np.median(own, axis=0)]
+        else:
+            typical = [np.median(self.beta, axis=0)]
+        left = observations.values.copy()
+        for segment, coefficients in zip(observations.segments, typical, strict=True):
+            exog = observations.exog[segment]
+            for regressor, coefficient in zip(
+                mean_model.regressors(exog, len(exog)), coefficients, strict=False
+            ):
+                left[segment] -= coefficient * regressor
+        if self.varying_mean is not None:
+            left -= self.varying_mean[:, : len(left)].mean(axis=0)
+        return left
 
     @cached_property
     def regressor_names(self) -> list[str]:
@@ -217,7 +283,10 @@ class Posterior:
         if chains * draws <= max_draws:
             return self
         kept = np.linspace(0, draws - 1, max(1, max_draws // chains)).round().astype(int)
-        return Posterior(self.tree.isel(draw=kept, missing_dims="ignore"))
+        return self._of_tree(self.tree.isel(draw=kept, missing_dims="ignore"))
+
+    def _of_tree(self, tree: xr.DataTree) -> "Posterior":
+        return Posterior(tree)
 
     def labelled(self, values: Array, **coordinates: Any) -> xr.DataArray:
         """Rows of draws, with their chain and draw restored. ``coordinates`` label the other axes."""
@@ -227,3 +296,38 @@ class Posterior:
     def generator(self, purpose: Stream, seed: Seed = None) -> np.random.Generator:
         """Without a seed, a stream of the fit's own, so that a saved fit gives the same results."""
         return generator([self.settings["seed"], int(purpose)] if seed is None else seed)
+
+
+@dataclass(frozen=True, eq=False)
+class OneSegment(Posterior):
+    """A view of the ``whole``. Coefficients that the segment does not determine count as 0."""
+
+    whole: Posterior
+    number: int
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return self.whole.settings
+
+    @cached_property
+    def sigma(self) -> Array:
+        return self.whole.sigma
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return self.whole.parts
+
+    @cached_property
+    def processes(self) -> Processes:
+        return self.whole.processes
+
+    @cached_property
+    def observations(self) -> Observations:
+        return self.whole.observations.segment(self.number)
+
+    @cached_property
+    def beta(self) -> Array:
+        return self.with_shared(np.nan_to_num(self.whole.own_beta[:, self.number]))
+
+    def _of_tree(self, tree: xr.DataTree) -> Posterior:
+        return Posterior(tree).segment(self.number)

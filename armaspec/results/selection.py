@@ -83,7 +83,7 @@ def component_with_draws(posterior: Posterior, index: int) -> Component:
     statistics = {name: posterior.rows("sample_stats", name).ravel() for name in statistic_names}
     group = "partial_autocorrelations"
     stored = {str(name): posterior.rows(group, str(name)) for name in tree[group].data_vars}
-    stored |= {"sigma": posterior.sigma, "beta": posterior.beta}
+    stored |= {"sigma": posterior.sigma, "beta": posterior.flat_beta}
     if "minor_orders" in tree.children:
         spare = {str(name): values.values for name, values in tree["minor_orders"].data_vars.items()}
         if np.sum(spare["component"] == index) > np.sum(statistics["component"] == index):

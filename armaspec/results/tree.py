@@ -5,7 +5,7 @@ attributes                 ``armaspec_format``, ``name``, and JSON ``settings``,
 posterior                  the draws that users read
 partial_autocorrelations   the parameters of each draw's process, 0 beyond its sizes
 sample_stats               each draw's ``component``, ``p`` and ``q``, and the sampler's statistics
-observed_data              ``y`` with its gaps; logarithms under ``transform="log"``
+observed_data              ``y`` with its gaps, and segments end to end; logarithms under a transform
 constant_data              ``exog``
 orders                     the table of candidates
 minor_orders               more draws of the orders that have few in the average, for `Fit.select`
@@ -59,6 +59,15 @@ def time_coordinate(axis: TimeAxis, index: pd.Index | None = None) -> pd.Index:
     return axis.coordinate(index).rename("time")
 
 
+def time_labels(observations: Observations, positions: Array | slice = slice(None)) -> dict[str, Any]:
+    """The coordinates of these positions: ``time``, and for segments also ``segment``, counted from 0."""
+    labels: dict[str, Any] = {"time": time_coordinate(observations.axis)[positions]}
+    if len(starts := observations.segment_starts) > 1:
+        numbers = np.repeat(np.arange(len(starts)), np.diff([*starts, len(observations.values)]))
+        labels["segment"] = ("time", numbers[positions])
+    return labels
+
+
 @cache
 def library_versions() -> dict[str, str]:
     """Of the libraries on which the draws depend."""
@@ -102,13 +111,10 @@ def arranged_tree(
     sizes = dict(zip(SAMPLE_DIMS, owners.shape, strict=True))
     fs = observations.axis.fs
     variables = {} if orders is None else gather(placed, lambda own: log_spectrum(own, fs))
-    variables |= gather(placed, lambda own: scale_and_mean(own, mean_model))
+    variables |= gather(placed, lambda own: scale_and_mean(own, observations, mean_model))
     variables |= merged_coefficients([(places, own.specification, own.pacf) for places, own in placed])
-    regressors = mean_model.names(observations.exog_names)[int(mean_model.has_mean) :]
-    columns = {
-        "log_spectrum": pd.Index(SHOWN_FREQUENCIES * fs, name="freq"),
-        "beta": pd.Index(regressors, dtype=object, name="regressor"),
-    }
+    columns = {"log_spectrum": [pd.Index(SHOWN_FREQUENCIES * fs, name="freq")]}
+    columns |= regression_labels(observations, mean_model)
     groups = {
         "posterior": dataset_of(variables, sizes, columns),
         "sample_stats": dataset_of({"component": owners.ravel()} | gather(placed, statistics), sizes),
@@ -144,11 +150,40 @@ def gather(placed: list[Placed], named: Callable[[Component], dict[str, Array]])
     return merged([(places, named(component)) for places, component in placed])
 
 
-def scale_and_mean(component: Component, mean_model: MeanModel) -> dict[str, Array]:
-    """``sigma``, ``mean`` if there is one, and the other regressors' ``beta``."""
-    if not mean_model.has_mean:
-        return {"sigma": component.sigma, "beta": component.beta}
-    return {"sigma": component.sigma, "mean": component.beta[:, 0], "beta": component.beta[:, 1:]}
+def scale_and_mean(
+    component: Component, observations: Observations, mean_model: MeanModel
+) -> dict[str, Array]:
+    """``sigma``, ``mean`` if there is one, and the other regressors' ``beta``.
+
+    Segments each have a ``mean``. They share ``beta``, and their other coefficients are ``segment_beta``.
+    """
+    means = int(mean_model.has_mean)
+    count = len(observations.segment_starts)
+    if count == 1:
+        mean = {"mean": component.beta[:, 0]} if means else {}
+        return {"sigma": component.sigma} | mean | {"beta": component.beta[:, means:]}
+    shared, own = np.split(component.beta, [len(observations.exog_names)], axis=1)
+    own = own.reshape(len(own), count, own.shape[1] // count)
+    return {
+        "sigma": component.sigma,
+        "mean": own[..., :means].reshape(len(own), -1),
+        "beta": shared,
+        "segment_beta": own[..., means:].reshape(len(own), -1),
+    }
+
+
+def regression_labels(observations: Observations, mean_model: MeanModel) -> dict[str, list[pd.Index]]:
+    """Of the axes of the variables of `scale_and_mean`."""
+    means = int(mean_model.has_mean)
+    if len(observations.segment_starts) == 1:
+        names = mean_model.names(observations.exog_names)[means:]
+        return {"beta": [pd.Index(names, dtype=object, name="regressor")]}
+    segment = pd.RangeIndex(len(observations.segment_starts), name="segment")
+    return {
+        "mean": [segment],
+        "beta": [pd.Index(observations.exog_names, dtype=object, name="regressor")],
+        "segment_beta": [segment, pd.Index(mean_model.names(())[means:], dtype=object, name="term")],
+    }
 
 
 def named_pacf(component: Component) -> dict[str, Array]:
@@ -173,7 +208,7 @@ def log_spectrum(component: Component, fs: float) -> dict[str, Array]:
 
 def data_groups(observations: Observations) -> dict[str, xr.Dataset]:
     """``observed_data``, and ``constant_data`` if there are regressors."""
-    time = {"time": time_coordinate(observations.axis)}
+    time = time_labels(observations)
     groups = {"observed_data": xr.Dataset({"y": ("time", observations.values)}, time)}
     if observations.exog_names:
         columns = {"column": np.array(observations.exog_names, dtype=object)}
@@ -202,5 +237,5 @@ def minor_orders(components: list[Component], owners: Array) -> dict[str, xr.Dat
     placed = place(components, spare_owners)
     variables = gather(placed, lambda own: {"sigma": own.sigma, "beta": own.beta} | named_pacf(own))
     variables |= {"component": spare_owners} | gather(placed, statistics)
-    columns = {"beta": pd.RangeIndex(variables["beta"].shape[1], name="regressor")}
+    columns = {"beta": [pd.RangeIndex(variables["beta"].shape[1], name="regressor")]}
     return {"minor_orders": dataset_of(variables, {"row": len(spare_owners)}, columns)}

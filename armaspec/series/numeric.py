@@ -57,13 +57,15 @@ def _object_floats(cells: np.ndarray, what: str) -> np.ndarray:
     return values
 
 
-def check_values(values: np.ndarray, what: str, where: RowNamer = row_number) -> None:
-    """Refuse a series that is empty, all missing or anywhere infinite."""
+def check_values(
+    values: np.ndarray, what: str, where: RowNamer = row_number, may_be_blank: bool = False
+) -> None:
+    """Refuse a series that is empty or anywhere infinite, or all missing unless it ``may_be_blank``."""
     if not len(values):
         raise InputError(f"{what} is empty.")
     # fmin and fmax skip NaN and need no temporary array.
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if np.isnan(low):
+    if np.isnan(low) and not may_be_blank:
         raise InputError(f"{what} has no observations: all {len(values):,} values are missing.")
     if low == -np.inf or high == np.inf:
         row = int(np.argmax(np.isinf(values)))

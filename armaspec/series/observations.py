@@ -1,6 +1,7 @@
 """The one form in which a series reaches the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,11 @@ from armaspec.series.numeric import as_floats, check_values
 from armaspec.series.time.axis import TimeAxis
 from armaspec.series.time.indexes import refuse_shuffled_row_labels, time_index
 from armaspec.series.time.placement import by_position, place
+
+SEVERAL = (
+    "For one spectrum from several samples of a process, use fit(y, segments=True); "
+    "for a spectrum of each series, use fit_many."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +37,20 @@ class Observations:
     exog_names: tuple[str, ...]
     segment_starts: tuple[int, ...] = (0,)
 
-    @property
+    @cached_property
     def segments(self) -> list[slice]:
         """Where each segment stands in ``values``. An ordinary series has one."""
         return [slice(*ends) for ends in pairwise([*self.segment_starts, len(self.values)])]
 
+    def segment(self, number: int) -> "Observations":
+        """One segment as a series of its own."""
+        own = self.segments[number]
+        axis = self.axis.segment(number)
+        return replace(self, values=self.values[own], axis=axis, exog=self.exog[own], segment_starts=(0,))
+
 
 def as_observations(
-    y: Any, exog: Any = None, fs: float | None = None, unit: str | None = None
+    y: Any, exog: Any = None, fs: float | None = None, unit: str | None = None, may_be_blank: bool = False
 ) -> Observations:
     """Check a series and its regressors, sort them, and put them on a regular grid.
 
@@ -51,11 +63,13 @@ def as_observations(
         aligned on them; otherwise row by row.
     fs, unit
         Samples per unit of time, and that unit. By default both come from the index.
+    may_be_blank
+        Whether every value may be missing, as in one segment among others.
     """
     y = _one_series(y)
     name = str(y.name) if isinstance(y, pd.Series) and y.name is not None else "y"
     rows = as_floats(y, "The series")
-    check_values(rows, "The series")
+    check_values(rows, "The series", may_be_blank=may_be_blank)
     times = time_index(y.index) if isinstance(y, pd.Series) else None
     if times is None:
         placement, time_name = by_position(len(rows)), None
@@ -76,14 +90,24 @@ def _one_series(y: Any) -> Any:
         if y.shape[1] != 1:
             raise InputError(
                 f"The series must be one-dimensional, but the DataFrame has {y.shape[1]} columns. "
-                "Pass one of them, with the times as its index."
+                f"Pass one of them, with the times as its index. {SEVERAL}"
             )
         return y.iloc[:, 0]
     if isinstance(y, xr.DataArray):
         if y.ndim != 1:
-            raise InputError(f"The series must be one-dimensional, but it has the dimensions {y.dims}.")
+            raise InputError(
+                f"The series must be one-dimensional, but it has the dimensions {y.dims}. {SEVERAL}"
+            )
         check_length(y.size)
         return pd.Series(y.to_numpy(), index=y.indexes.get(y.dims[0]), name=y.name, copy=False)
+    is_nested = (
+        isinstance(y, list | tuple)
+        and len(y) > 0
+        and isinstance(y[0], list | tuple | np.ndarray | pd.Series | xr.DataArray)
+    )
+    if is_nested or (isinstance(y, np.ndarray) and y.ndim > 1):
+        found = "it is a list of series" if is_nested else f"its shape is {y.shape}"
+        raise InputError(f"The series must be one-dimensional, but {found}. Pass one column. {SEVERAL}")
     return y
 
 

@@ -62,6 +62,16 @@ class Standardised:
         """The residual degrees of freedom."""
         return self.observed - (len(self.columns) - 1)
 
+    @property
+    def max_memory(self) -> int:
+        """The most points that a flexible filter may remember."""
+        return self.length
+
+    @property
+    def max_order(self) -> int:
+        """The most parameters of an order that an average weighs unasked."""
+        return self.length
+
     def levels(self, columns: Array) -> Array:
         """Columns with the differencing undone, from a start of zeros."""
         start = np.zeros((*columns.shape[:-1], self.differencing.degree))

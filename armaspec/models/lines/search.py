@@ -9,10 +9,12 @@ from armaspec.interrupts import check_interrupt
 from armaspec.models.aliases import alias_turns
 from armaspec.models.likelihood import MIN_NOISE
 from armaspec.models.lines.evidence import Baseband, log_evidences
+from armaspec.models.lines.segments import find_segment_lines
 from armaspec.models.lines.sinusoids import BACKGROUND_BINS, Frame, Tone, periodogram, running_median
 from armaspec.series.mean import Line
 from armaspec.series.observations import Observations
 from armaspec.series.regression import MAX_COLUMN_VALUES, Standardised, observed_span
+from armaspec.series.segmented import Segmented
 from armaspec.types import Vector
 from armaspec.validation import as_vector
 
@@ -53,6 +55,8 @@ def named_lines(frequencies: Any, fs: float, label: str) -> tuple[Line, ...]:
 
 def find_lines(observations: Observations, data: Standardised) -> tuple[Line, ...]:
     """In order of frequency. ``data`` is the series standardised without lines."""
+    if isinstance(data, Segmented):
+        return find_segment_lines(data)
     room = (MAX_COLUMN_VALUES // len(observations.values) - len(data.columns)) // len(Line(0.0, 0.0).terms)
     limit = min(MAX_LINES, data.dof // DOF_PER_LINE, room)
     # Where gaps make aliases, a line's frequency cannot be told.

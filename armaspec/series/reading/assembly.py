@@ -12,7 +12,16 @@ from armaspec.series.numeric import check_values
 from armaspec.series.reading.across import monthly
 from armaspec.series.reading.cells import without_missing
 from armaspec.series.reading.description import Origin, Reading
-from armaspec.series.reading.options import BY, COLUMN, EXOG, ColumnName, ColumnNames, ReadOptions, listed
+from armaspec.series.reading.options import (
+    BY,
+    COLUMN,
+    EXOG,
+    SEGMENTS,
+    ColumnName,
+    ColumnNames,
+    ReadOptions,
+    listed,
+)
 from armaspec.series.reading.selection import TimedRows, only_column, timed_rows, value_columns
 from armaspec.series.reading.sources import Source, open_tables
 from armaspec.series.reading.table import Column, Table, find_column
@@ -60,11 +69,13 @@ class Timeline:
         matrix = self.placement.spread(np.column_stack(values))
         return pd.DataFrame(matrix, self.index, [column.name for column in columns])
 
-    def reading(self, column: Column, name: str, values: np.ndarray | None = None) -> Reading:
+    def reading(
+        self, column: Column, name: str, values: np.ndarray | None = None, may_be_blank: bool = False
+    ) -> Reading:
         """The series in a column, whose `values` in these rows may have been parsed already."""
         values = self.table.numbers(column, self.rows) if values is None else values
         values = self.options.codes.in_values(values, name, self.where)
-        check_values(values, f"The series {name!r}", self.where)
+        check_values(values, f"The series {name!r}", self.where, may_be_blank)
         if self.options.log:
             if (values <= 0).any():
                 row = int(np.argmax(values <= 0))
@@ -116,6 +127,24 @@ def read_all(source: Source, columns: ColumnNames, by: ColumnName | None, option
     return found
 
 
+def read_segments(
+    source: Source, column: ColumnName | None, exog: ColumnNames, segments: ColumnName, options: ReadOptions
+) -> dict[str, Reading]:
+    """The segments of a long table, by their labels. Each series has the name of the column of values."""
+    tables = open_tables(source, options)
+    labels = find_column(tables, str(segments), SEGMENTS)
+    regressors = [find_column(tables, name, EXOG) for name in listed(exog)]
+    check_regressor_count(len(regressors))
+    chosen = [find_column(tables, name, COLUMN) for name in listed(column)]
+    table = _table_holding(tables, [labels, *chosen, *regressors])
+    readings = {}
+    for label, found in _read_long(table, chosen, labels, options, regressors).items():
+        if isinstance(found, InputError):
+            raise InputError(f"In the segment {label!r}: {found}")
+        readings[label] = found
+    return readings
+
+
 def _with_months_joined(tables: list[Table], options: ReadOptions) -> list[Table]:
     if options.time is not None and not options.time_is("across"):
         return tables
@@ -147,11 +176,21 @@ def _read_wide(table: Table, chosen: list[Column], options: ReadOptions) -> Read
     return found
 
 
-def _read_long(table: Table, chosen: list[Column], labels: Column, options: ReadOptions) -> Readings:
+def _read_long(
+    table: Table,
+    chosen: list[Column],
+    labels: Column,
+    options: ReadOptions,
+    regressors: list[Column] | None = None,
+) -> Readings:
+    """With a list of ``regressors``, even an empty one, the parts are segments of one series."""
     if len(chosen) > 1:
         raise InputError(f"With {BY}, name one column of values.")
-    clock = find_clock(table, options, chosen, excluded=[labels], labels=labels)
-    column = chosen[0] if chosen else only_column(table, value_columns(table, [*clock.columns, labels]))
+    others = [labels, *(regressors or [])]
+    clock = find_clock(table, options, chosen, excluded=others, labels=labels)
+    column = chosen[0] if chosen else only_column(table, value_columns(table, [*clock.columns, *others]))
+    if column.number in [other.number for other in others]:
+        raise InputError(f"Column {column.name!r} cannot be both the series and its labels or a regressor.")
     timed = timed_rows(table, clock, [column])
     rows = np.arange(len(table.lines)) if timed.rows is None else timed.rows
     names = labels.cells.iloc[rows].astype(TEXT).str.strip().replace("", np.nan)  # "NA" is a name here
@@ -171,7 +210,12 @@ def _read_long(table: Table, chosen: list[Column], labels: Column, options: Read
                 times = None if timed.times is None else timed.times[ranks]
                 timelines[key] = Timeline.of(table, clock, options, TimedRows(rows[ranks], times))
             timeline = replace(timelines[key], rows=rows[ranks])
-            found[name] = timeline.reading(column, name, None if values is None else values[ranks])
+            own = None if values is None else values[ranks]
+            if regressors is None:
+                found[name] = timeline.reading(column, name, own)
+            else:
+                reading = timeline.reading(column, column.title or "y", own, may_be_blank=True)
+                found[name] = replace(reading, exog=timeline.regressors(regressors) if regressors else None)
         except InputError as error:
             found[name] = error
     return found

@@ -17,6 +17,7 @@ COLUMN = "--column (column=)"
 TIME = "--time (time=)"
 EXOG = "--exog (exog=)"
 BY = "--by (by=)"
+SEGMENTS = "--segments (segments=)"
 
 
 @dataclass(frozen=True)

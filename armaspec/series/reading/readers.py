@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.reading.assembly import read_all, read_one
+from armaspec.series.reading.assembly import read_all, read_one, read_segments
 from armaspec.series.reading.codes import Missing
 from armaspec.series.reading.description import only_series
 from armaspec.series.reading.options import ColumnName, ColumnNames, ReadOptions
@@ -23,7 +23,8 @@ def read_series(
     sheet: str | int | None = None,
     missing: Missing = None,
     skip: int | None = None,
-) -> pd.Series:
+    segments: ColumnName | None = None,
+) -> Any:
     """Read one series from a text table, a workbook, or a Parquet, .npy, WAV, EDF, MATLAB or netCDF file.
 
     Parameters
@@ -43,11 +44,14 @@ def read_series(
         A number or word that marks a gap, or a list of them. "none" says that a value such as -999 is data.
     skip
         The number of lines to pass over at the top.
+    segments
+        The column of a long table that says to which segment each row belongs.
 
     Returns
     -------
     pandas.Series
-        Floats on a regular, increasing index, with NaN at gaps.
+        Floats on a regular, increasing index, with NaN at gaps. With ``segments``, a list of them in the
+        order of the file, for ``fit(y, segments=True)``.
 
     Examples
     --------
@@ -58,15 +62,29 @@ def read_series(
     options = ReadOptions(
         time=time, log=log, dayfirst=dayfirst, decimal=decimal, sheet=sheet, missing=missing, skip=skip
     )
+    if segments is not None:
+        return [reading.series for reading in read_segments(source, column, None, segments, options).values()]
     return read_one(source, column, None, options).series
 
 
 def read_table(
-    source: Source, column: ColumnName | None = None, *, exog: ColumnNames = (), **options: Any
-) -> tuple[pd.Series, pd.DataFrame | None]:
-    """`read_series`, with its keywords, and the `exog` columns on the same index. `log` spares the `exog`."""
-    reading = read_one(source, column, exog, ReadOptions(**options))
-    return reading.series, reading.exog
+    source: Source,
+    column: ColumnName | None = None,
+    *,
+    exog: ColumnNames = (),
+    segments: ColumnName | None = None,
+    **options: Any,
+) -> tuple[Any, Any]:
+    """`read_series`, with its keywords, and the `exog` columns on the same index. `log` spares the `exog`.
+
+    The regressors are a DataFrame, or None if none was named. With `segments`, both results are lists.
+    """
+    if segments is None:
+        reading = read_one(source, column, exog, ReadOptions(**options))
+        return reading.series, reading.exog
+    readings = list(read_segments(source, column, exog, segments, ReadOptions(**options)).values())
+    tables = None if readings[0].exog is None else [reading.exog for reading in readings]
+    return [reading.series for reading in readings], tables
 
 
 def read_many(

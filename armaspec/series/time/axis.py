@@ -1,15 +1,14 @@
 """The time axis of a series: its regular grid, sampling rate and labels."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from armaspec.errors import InputError
 from armaspec.series.limits import check_length
-from armaspec.series.time.grids import GRIDS, Decimals, Grid, Integers, Ticks
+from armaspec.series.time.grids import Decimals, Grid, Integers, Joined, Ticks, grid_from, grid_record
 from armaspec.series.time.units import Rate, chosen_rate, plural, rate_of_numbers
 
 
@@ -42,6 +41,7 @@ class TimeAxis:
             first = grid.origin / grid.per_unit
             natural = rate_of_numbers(first, first + (length - 1) / grid.per_unit, grid.per_unit, name)
         else:
+            assert not isinstance(grid, Joined)
             natural = grid.rate()
         rate = chosen_rate(natural, not isinstance(grid, Integers | Decimals), fs, unit)
         return cls(grid, length, rate.fs, rate.unit, name)
@@ -50,6 +50,17 @@ class TimeAxis:
     def index(self) -> pd.Index:
         """Every time of the grid, gaps included, in the user's own kind of index."""
         return self.grid.times(0, self.length).rename(self.name)
+
+    @property
+    def segment_starts(self) -> tuple[int, ...]:
+        """The position at which each segment starts. An ordinary series has one."""
+        return self.grid.starts if isinstance(self.grid, Joined) else (0,)
+
+    def segment(self, number: int) -> "TimeAxis":
+        """The axis of one segment."""
+        if not isinstance(self.grid, Joined):
+            return self
+        return replace(self, grid=self.grid.grids[number], length=self.grid.lengths[number])
 
     @property
     def frequency_label(self) -> str:
@@ -79,24 +90,22 @@ class TimeAxis:
         if isinstance(index, pd.PeriodIndex):
             return pd.DatetimeIndex(index.asfreq("us", how="start").asi8.view("M8[us]"), name=index.name)
         if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
-            in_utc = isinstance(self.grid, Ticks) and self.grid.clock == "utc"
+            grid = self.segment(-1).grid
+            in_utc = isinstance(grid, Ticks) and grid.clock == "utc"
             return index.tz_convert(None) if in_utc else index.tz_localize(None)
         return index
 
     def to_json(self) -> str:
         """The form in which a saved fit stores the axis."""
-        kind = next(kind for kind, grid_type in GRIDS.items() if isinstance(self.grid, grid_type))
-        return json.dumps({"kind": kind, **asdict(self)})
+        fields = {"length": self.length, "fs": self.fs, "unit": self.unit, "name": self.name}
+        return json.dumps(grid_record(self.grid) | fields)
 
     @classmethod
     def from_json(cls, text: str) -> "TimeAxis":
         """The inverse of `to_json`."""
         try:
             fields = json.loads(text)
-            grid: dict[str, Any] = {
-                key: tuple(v) if isinstance(v, list) else v for key, v in fields.pop("grid").items()
-            }
-            axis = cls(GRIDS[fields.pop("kind")](**grid), **fields)
+            axis = cls(grid_from(fields.pop("kind"), fields.pop("grid")), **fields)
             check_length(axis.length)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"The stored time axis is damaged: {error!r}.") from error

@@ -3,7 +3,9 @@
 The field names are a stored format: `TimeAxis.to_json` writes them.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,7 +130,30 @@ class Periods:
         return rate_of_offset(pd.PeriodDtype(self.freq).freq.base * self.step)
 
 
-Grid = Integers | Decimals | Ticks | Months | Calendar | Periods
+@dataclass(frozen=True)
+class Joined:
+    """Segments end to end, each on its own grid, so that times may repeat. The future continues the last."""
+
+    grids: tuple["Grid", ...]
+    lengths: tuple[int, ...]
+
+    @property
+    def starts(self) -> tuple[int, ...]:
+        """The position of each segment's first time."""
+        return tuple(accumulate(self.lengths[:-1], initial=0))
+
+    def times(self, first: int, stop: int) -> pd.Index:
+        starts = self.starts
+        ends = [*starts[1:], max(stop, first + 1)]
+        own, *later = [
+            grid.times(max(first, start) - start, min(stop, end) - start)
+            for grid, start, end in zip(self.grids, starts, ends, strict=True)
+            if first < end and (start < stop or start <= first)
+        ]
+        return own.append(later)
+
+
+Grid = Integers | Decimals | Ticks | Months | Calendar | Periods | Joined
 GRIDS: dict[str, type[Grid]] = {
     "integers": Integers,
     "decimals": Decimals,
@@ -136,4 +161,21 @@ GRIDS: dict[str, type[Grid]] = {
     "months": Months,
     "calendar": Calendar,
     "periods": Periods,
+    "joined": Joined,
 }
+
+
+def grid_record(grid: Grid) -> dict[str, Any]:
+    """Plain values for JSON: the ``kind``, and the fields as ``grid``."""
+    kind = next(kind for kind, grid_type in GRIDS.items() if isinstance(grid, grid_type))
+    if isinstance(grid, Joined):
+        return {"kind": kind, "grid": {"grids": list(map(grid_record, grid.grids)), "lengths": grid.lengths}}
+    return {"kind": kind, "grid": asdict(grid)}
+
+
+def grid_from(kind: str, grid: dict[str, Any]) -> Grid:
+    """The inverse of `grid_record`."""
+    fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in grid.items()}
+    if kind == "joined":
+        fields["grids"] = tuple(grid_from(**record) for record in fields["grids"])
+    return GRIDS[kind](**fields)

@@ -1,0 +1,197 @@
+"""Find the pure tones of segments. A tone has one frequency, but its amplitude and phase are each segment's own.
+
+A line is steady within a segment, and a resonance wanders. So at a peak's frequency each stretch is fitted by a
+sinusoid whose amplitude is a polynomial in time. A line puts its power into the constant term alone, a
+resonance into the next few as well, and the higher terms measure the background. Frequencies are in *bins*,
+that is, cycles over one stretch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, linalg, optimize, special
+
+from armaspec.interrupts import check_interrupt
+from armaspec.models.likelihood import MIN_NOISE
+from armaspec.models.lines.sinusoids import MIN_BACKGROUND, TAPER, WHITENING_ORDER, running_median
+from armaspec.series.mean import Line
+from armaspec.series.segmented import Segmented
+from armaspec.types import Array, Matrix, Vector
+
+# Each line takes two degrees of freedom from every segment, and may have one for this many points of it.
+POINTS_PER_LINE = 24
+# Mains hum has about as many harmonics that matter.
+MAX_LINES = 12
+MAX_PROPOSALS = 24
+MIN_LENGTH = 48
+# More points than this add nothing to the search but time.
+MAX_POINTS = 2**18
+# Terms of the amplitude's polynomial: the constant, those that wandering fills, and all.
+WANDERING = slice(1, 3)
+TERMS = 7
+# Nearer to zero or to half the sampling rate, the terms meet their mirror images.
+EDGE_BINS = 3.0
+# A proposal keeps this far from the earlier ones.
+RESOLUTION = 1.5
+PADDING = 4
+# The background is a running median over this many bins, of which a tapered line fills a third.
+BACKGROUND_BINS = 24
+# A weaker line, relative to the background in its bin, makes a bump that the flexible family can follow.
+MIN_STRENGTH = 0.5
+# The chance that noise alone passes for a line anywhere in the spectrum.
+FALSE_ALARM = 0.002
+# A resonance that forgets its phase once in a stretch has this much more in the constant than in the next.
+STEADINESS = 8.0
+MIN_PROBABILITY = 0.95
+# Of each variance's posterior, for that probability.
+QUANTILES = (np.arange(40) + 0.5) / 40
+
+
+class Stretches(NamedTuple):
+    """Rows of one length with zeros where they are not ``seen``, and the own regressors that they lack."""
+
+    values: Matrix
+    seen: Matrix
+
+    def whitened(self, taps: Vector) -> "Stretches":
+        """Filtered, and without any value that the filter makes from a gap or from before the start."""
+        windows = np.lib.stride_tricks.sliding_window_view
+        seen = windows(self.seen, len(taps), axis=1).all(axis=-1)
+        values = windows(self.values, len(taps), axis=1) @ taps[::-1]
+        level = np.vecdot(values, seen)[:, None] / np.maximum(seen.sum(axis=1, keepdims=True), 1)
+        return Stretches(seen * (values - level), seen)
+
+    def fit(self, rows: Matrix) -> tuple[Matrix, Matrix]:
+        """Each stretch's least-squares coefficients, and its coordinates in the rows made orthonormal in turn."""
+        complete = self.seen.all(axis=1)
+        grams = np.tile(rows @ rows.T, (len(complete), 1, 1))
+        grams[~complete] = (self.seen[~complete, None] * rows) @ rows.T
+        roots = np.linalg.cholesky(grams + 1e-10 * rows.shape[1] * np.eye(len(rows)))
+        coordinates = np.linalg.solve(roots, (self.values @ rows.T)[..., None])
+        return np.linalg.solve(roots.mT, coordinates)[..., 0], coordinates[..., 0]
+
+    def waves(self, frequency: float, terms: int = 1) -> Matrix:
+        """The cosine and the sine, times each Legendre polynomial in turn."""
+        length = self.values.shape[1]
+        times = np.arange(length) - (length - 1) / 2
+        polynomials = np.polynomial.legendre.legvander(2 * times / length, terms - 1).T
+        return (polynomials[:, None] * np.array(list(Line(frequency).regressors(times)))).reshape(-1, length)
+
+    def explained(self, frequency: float) -> float:
+        """The sum of squares that a tone explains."""
+        return float(np.sum(self.fit(self.waves(frequency))[1] ** 2))
+
+    def less(self, frequency: float, taps: Vector) -> "Stretches":
+        """Without the tone, which is fitted after whitening."""
+        waves = self.waves(frequency)
+        white_waves = np.array([np.convolve(wave, taps, "valid") for wave in waves])
+        return Stretches(self.values - self.whitened(taps).fit(white_waves)[0] @ waves, self.seen)
+
+    def power(self, taper: Array | float, padding: int) -> Vector:
+        """The mean periodogram, from 0 to half the sampling rate."""
+        size = 2 * fft.next_fast_len(padding * self.values.shape[1] // 2 + 1, real=True)
+        return np.mean(np.abs(fft.rfft(self.values * taper, size)) ** 2, axis=0)
+
+
+def stretches_of(data: Segmented, length: int) -> Stretches:
+    """Cut from every segment that is long enough, up to `MAX_POINTS`. Gaps keep their fillers."""
+    values = []
+    seen = []
+    for group in data.groups:
+        marks = np.zeros(group.length + data.differencing.degree)
+        marks[group.gaps] = np.nan
+        whole = group.length // length * length
+        values.append(group.shared[:, -1, :whole].reshape(-1, length))
+        pattern = ~np.isnan(data.differencing.apply(marks))[:whole].reshape(-1, length)
+        seen.append(np.tile(pattern, (group.count, 1)))
+    rows = np.vstack(values)
+    kept = slice(None, None, -(-rows.size // max(MAX_POINTS, 2 * length)))
+    return Stretches(rows[kept], np.vstack(seen)[kept])
+
+
+def whitening_taps(stretches: Stretches) -> Vector:
+    """From a smooth spectrum that ignores lines. The filter is shortened until gaps leave half of the points."""
+    length = stretches.values.shape[1]
+    taper = np.polynomial.chebyshev.chebval(np.cos(2 * np.pi * (np.arange(length) + 0.5) / length), TAPER)
+    background = running_median(stretches.power(taper, padding=1), BACKGROUND_BINS)
+    autocovariance = fft.irfft(np.maximum(background, MIN_BACKGROUND * background.max()))
+    order = min(WHITENING_ORDER, length // BACKGROUND_BINS)
+    while order > 1 and stretches.whitened(np.ones(order + 1)).seen.sum() < stretches.seen.sum() / 2:
+        order //= 2
+    return np.r_[1, -linalg.solve_toeplitz(autocovariance[:order], autocovariance[1 : order + 1])]
+
+
+def find_segment_lines(data: Segmented) -> tuple[Line, ...]:
+    """In order of frequency. ``data`` is standardised without lines."""
+    length = int(np.quantile(data.lengths, 0.25, weights=data.lengths, method="inverted_cdf"))
+    if length < MIN_LENGTH:
+        return ()
+    limit = min(MAX_LINES, length // POINTS_PER_LINE)
+    stretches = stretches_of(data, length)
+    tried: list[float] = []
+    lines: list[Line] = []
+    while len(tried) < MAX_PROPOSALS and len(lines) < limit and np.mean(stretches.values**2) > MIN_NOISE**2:
+        check_interrupt()
+        taps = whitening_taps(stretches)
+        white = stretches.whitened(taps)
+        white = Stretches(*(rows[white.seen.sum(axis=1) >= 4 * TERMS] for rows in white))
+        if len(white.values) == 0 or (frequency := highest_peak(white, tried)) is None:
+            break
+        frequency = refined([white], frequency, reach=0.5 / length)
+        tried.append(frequency)
+        if (probability := line_probability(white, frequency)) >= MIN_PROBABILITY:
+            lines.append(Line(in_whole_segments(data, taps, frequency, length), None, probability))
+            stretches = stretches.less(frequency, taps)
+    return tuple(sorted(lines))
+
+
+def highest_peak(white: Stretches, known: list[float]) -> float | None:
+    """The frequency of the top that stands highest above its surroundings, if noise cannot explain it."""
+    count, length = white.values.shape
+    power = white.power(1.0, PADDING)
+    bins = np.linspace(0, length / 2, len(power))
+    level = running_median(power, 2 * PADDING * BACKGROUND_BINS) / special.gammaincinv(count, 0.5) * count
+    threshold = max(special.gammainccinv(count, 2 * FALSE_ALARM / length) / count, 1 + MIN_STRENGTH)
+    tops = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
+    tops = tops[
+        (power[tops] > threshold * level[tops]) & (np.abs(bins[tops] - length / 4) < length / 4 - EDGE_BINS)
+    ]
+    distances = np.abs(np.subtract.outer(bins[tops], np.multiply(known, length)))
+    tops = tops[distances.min(axis=1, initial=np.inf) > RESOLUTION]
+    return float(bins[tops[power[tops].argmax()]] / length) if len(tops) else None
+
+
+def refined(parts: list[Stretches], frequency: float, reach: float) -> float:
+    """The frequency within ``reach`` at which a tone explains most."""
+    best = optimize.minimize_scalar(
+        lambda shift: -sum(part.explained(frequency + shift * reach) for part in parts),
+        bounds=(-1, 1),
+        options={"xatol": 1e-7},
+    )
+    return float(frequency + best.x * reach)
+
+
+def in_whole_segments(data: Segmented, taps: Vector, frequency: float, length: int) -> float:
+    """Refine a frequency from stretches of this length. Longer segments tell it better, and need it so."""
+    while 2 * length <= data.lengths.max():
+        length *= 2
+        frequency = refined([stretches_of(data, length).whitened(taps)], frequency, reach=0.5 / length)
+    return frequency
+
+
+def line_probability(white: Stretches, frequency: float) -> float:
+    """That the constant term's excess over the background is `STEADINESS` times that of the next terms."""
+    count, length = white.values.shape
+    coordinates = white.fit(white.waves(frequency, TERMS))[1]
+    energies = np.sum(coordinates.reshape(count, TERMS, 2) ** 2, axis=(0, 2))
+    ratio = energies[0] / energies[1:].mean()
+    if special.fdtrc(2 * count, 2 * count * (TERMS - 1), ratio) > FALSE_ALARM or ratio < 1 + MIN_STRENGTH:
+        return 0.0
+
+    def variances(own: Vector) -> Vector:
+        return own.sum() / special.gammaincinv(count * len(own), QUANTILES)
+
+    steady, wandering, background = np.ix_(
+        variances(energies[:1]), variances(energies[WANDERING]), variances(energies[WANDERING.stop :])
+    )
+    return float(np.mean(steady - background > STEADINESS * np.maximum(wandering - background, 0)))

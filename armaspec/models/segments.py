@@ -1,0 +1,186 @@
+"""The likelihood of several segments of one process, and its stand-in.
+
+The stand-in is one complete series with the segments' innovations: they are whitened under a rough model,
+put end to end, and coloured again. Joining the segments themselves would put a jump at every joint.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from armaspec.models.gaps import factor_of, pivot_terms
+from armaspec.models.likelihood import NOISE_FLOOR, USUAL_ORDER, Bound, CompleteLikelihood, Likelihood
+from armaspec.models.pilot import MAX_POINTS, Burg, burg
+from armaspec.process.batch import processes_of
+from armaspec.process.differencing import NO_DIFFERENCING
+from armaspec.process.families import Specification
+from armaspec.process.filtering import quotient
+from armaspec.process.kernels.no_data import no_marginal
+from armaspec.process.kernels.segment_kalman import segments_marginal
+from armaspec.process.segments import Group, JointLikelihood
+from armaspec.process.segments.tables import padded
+from armaspec.process.warp import whitening_filter
+from armaspec.sampling.density import Evaluation
+from armaspec.series.regression import Standardised
+from armaspec.series.segmented import Segmented
+from armaspec.types import Array, Matrix, Vector
+
+if TYPE_CHECKING:
+    from armaspec.models.target import Target
+
+# In shorter segments too much of a stand-in's information would come from its joints.
+MIN_SEGMENT_LENGTH = 30
+
+
+class NoLikelihood(Likelihood):
+    """It leaves the prior alone."""
+
+    def bound(self, specification: Specification) -> Bound:
+        return Bound(no_marginal, {"shared": np.array(len(self.data.columns))})
+
+
+class LikelihoodOfSegments(Likelihood):
+    """The own regressors are integrated out with the others, so the factor is of the shared columns alone.
+
+    A Kalman filter gives gradients, at a cost that grows with the length. Values alone come far cheaper.
+    """
+
+    data: Segmented
+
+    @cached_property
+    def _joint(self) -> JointLikelihood:
+        return JointLikelihood(self.data.groups, self.data.differencing, NOISE_FLOOR)
+
+    @cached_property
+    def _compressed(self) -> JointLikelihood:
+        """It has the same values, but cannot tell each segment's own coefficients."""
+        groups = [group.compressed() for group in self.data.groups]
+        if groups == self.data.groups:
+            return self._joint
+        return JointLikelihood(groups, self.data.differencing, NOISE_FLOOR)
+
+    @cached_property
+    def _kalman_arrays(self) -> dict[str, Array]:
+        differencing = self.data.differencing
+        groups = self._compressed.groups
+        members = [levels for group in groups for levels in group.levels(differencing)]
+        return {
+            "differences": differencing.polynomial,
+            "levels": np.concatenate(members, axis=None),
+            "bounds": np.cumsum([0, *(levels.size for levels in members)]),
+            "multiples": np.array([g.count / len(g.shared) for g in groups for _ in g.shared]),
+            "rows": np.array(len(members[0])),
+            "shared": np.array(len(self.data.columns)),
+            "dof": np.array(float(self.data.dof)),
+        }
+
+    def bound(self, specification: Specification) -> Bound | None:
+        return None if specification.own_prior is not None else Bound(segments_marginal, self._kalman_arrays)
+
+    def evaluate(self, target: "Target", points: Matrix) -> Evaluation:
+        if self.stand_in is None and target.has_gradient:
+            return target.evaluate_by_kernel(points)
+        return self.evaluate_in_batch(target, points)
+
+    def evaluate_in_batch(self, target: "Target", points: Matrix) -> Evaluation:
+        """`evaluate` without the Kalman filter, wherever a quicker way is exact."""
+        logp, factors = target.with_(likelihood=NoLikelihood(self.data)).evaluate(points)
+        inside = np.flatnonzero(np.isfinite(logp))
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            found = self._compressed.marginals(target.specification, target.parameters.pacf(points[inside]))
+            factors[inside] = factor_of(found.gram)
+            logp[inside] += pivot_terms(factors[inside], self.data.dof) - found.log_det / 2
+        return Evaluation(np.where(np.isfinite(logp), logp, -np.inf), factors)
+
+    @cached_property
+    def pilot(self) -> Burg:
+        """From the longest segments, with a gap after each."""
+        differencing = self.data.differencing
+        rows = []
+        for group in sorted(self.data.groups, key=lambda group: -group.length):
+            marks = np.zeros(group.length + differencing.degree)
+            marks[group.gaps] = np.nan
+            series = group.shared[:MAX_POINTS, -1] + differencing.apply(marks)
+            rows.append(np.c_[series, np.full(len(series), np.nan)])
+        return burg(np.concatenate(rows, axis=None), USUAL_ORDER)
+
+    @property
+    def log_constant(self) -> float:
+        scales = 0.0
+        for removed in self.data.removed:
+            diagonal = np.diag(removed.transform)
+            scales += len(removed.segments) * np.log(diagonal[diagonal > 0]).sum()
+        return super().log_constant + scales
+
+    def with_own_coefficients(
+        self,
+        specification: Specification,
+        pacf: Matrix,
+        sigma: Vector,
+        beta: Matrix,
+        rng: np.random.Generator,
+    ) -> Matrix:
+        data = self.data
+        weights = np.c_[-beta, np.ones(len(beta))]
+        drawn = self._joint.draw_own(specification, pacf, weights @ np.linalg.inv(data.transform), sigma, rng)
+        size = drawn.shape[-1]
+        joined = np.full((len(beta), beta.shape[1] + data.segment_count * size), np.nan)
+        joined[:, : beta.shape[1]] = beta
+        first = 0
+        for removed in data.removed if size else ():
+            own = drawn[:, first : first + len(removed.segments)] + np.tensordot(
+                weights, removed.slopes, (1, 1)
+            )
+            own = own.reshape(-1, size) @ np.where(removed.transform.any(axis=1), removed.transform, np.nan)
+            places = beta.shape[1] + np.add.outer(removed.segments * size, np.arange(size)).ravel()
+            joined[:, places] = own.reshape(len(beta), -1)
+            first += len(removed.segments)
+        return joined
+
+    def with_stand_in(self, autoregression: Specification, pacf: Vector, rng: np.random.Generator) -> Self:
+        """Itself, with a new stand-in drawn under this rough model."""
+        data = self.data
+        factor = factor_of(self._joint.marginals(autoregression, pacf[None]).gram)[0]
+        weights = np.r_[factor[-1, :-1], 1.0]
+        sigma = np.sqrt(factor[-1:, -1] / data.dof)
+        own = self._joint.draw_own(autoregression, pacf[None], weights[None], sigma, rng)[0]
+        by_group = np.split(own, np.cumsum([group.count for group in data.groups[:-1]]))
+        residuals = [
+            self._filled(
+                group, (weights @ group.shared - slopes @ group.own) / sigma, autoregression, pacf, rng
+            )
+            for group, slopes in zip(data.groups, by_group, strict=True)
+        ]
+        filters = whitening_filter(autoregression.polynomials(pacf).ar, autoregression.warp)
+        series = sigma * quotient(innovations(residuals, autoregression, pacf), filters, data.length)
+        columns = np.vstack([np.ones(data.length), series - series.mean()]) if own.size else series[None]
+        self.stand_in = CompleteLikelihood(Standardised(columns, np.eye(len(columns)), has_mean=own.size > 0))
+        return self
+
+    def _filled(
+        self, group: Group, rows: Matrix, model: Specification, pacf: Vector, rng: np.random.Generator
+    ) -> Matrix:
+        """A group's residuals with a draw in their gaps."""
+        if len(group.gaps) == 0:
+            return rows
+        differencing = self.data.differencing
+        levels = self.data.levels(rows)
+        levels[:, group.gaps] = np.nan
+        processes = processes_of(model, np.tile(pacf, (len(rows), 1)))
+        return differencing.apply(processes.fill_gaps(levels, differencing, rng))
+
+
+def innovations(residuals: list[Matrix], model: Specification, pacf: Vector) -> Vector:
+    """The standardised errors of predicting each row from its own past, end to end."""
+    octaves: dict[int, list[Matrix]] = {}
+    for rows in residuals:
+        octaves.setdefault(rows.shape[1].bit_length(), []).append(rows)
+    errors = []
+    # Zeros after its end change nothing before it, so rows of similar lengths go together.
+    for similar in octaves.values():
+        lengths = np.concatenate([np.full(len(rows), rows.shape[1]) for rows in similar])
+        rows = np.vstack([padded(rows, lengths.max()) for rows in similar])
+        mean, sd = processes_of(model, np.tile(pacf, (len(rows), 1))).one_step(rows, NO_DIFFERENCING)
+        errors.append(((rows - mean) / sd)[np.arange(rows.shape[1]) < lengths[:, None]])
+    return np.concatenate(errors)
