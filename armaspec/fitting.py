@@ -94,8 +94,8 @@ def fit_quietly(
     transform
         "log" models the logarithm. Forecasts and imputations come back in the original units.
     segments
-        If True, ``y`` is a list of series or an array of (segment, time): independent samples of one process.
-        Each has its own mean, trend, season and line amplitudes. A forecast continues the last.
+        If True, ``y`` is a list of series or an array of (segment, time): independent samples of one
+        process. Each has its own mean, trend, season and line amplitudes. A forecast continues the last.
     candidates, order_prior
         For ``order="auto"``: the pairs (p, q), and their weights as a function of p and q or as a dict.
         Explicit candidates are the only models weighed.
