@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from armaspec.interrupts import check_interrupt
-from armaspec.models.newton import Quadratic, fit_autoregression, positive_root, yule_walker
+from armaspec.models.newton import Quadratic, fit_autoregression, positive_root, with_same_spectrum, yule_walker
 from armaspec.models.target import Target
 from armaspec.priors import Form
 from armaspec.priors.draws import log_beta_integral
@@ -23,6 +23,8 @@ from armaspec.sampling.modes import Mode
 from armaspec.types import Vector
 
 MAX_DEGREE = 1024
+# The degree is at most this times √n, which keeps the cost of a steeply filtered series in step with n.
+DEGREE_PER_ROOT_LENGTH = 4.0
 # A warp stretches low frequencies by (1 + λ)/(1 − λ) = 2^(step/2): from 1/4 to 128.
 WARP_STEPS = range(-4, 15)
 # The reach is 2^(step/3), from 1 to 1,024.
@@ -32,6 +34,11 @@ GROWTHS = (1.5, 2.0, 3.0, 4.5)
 # The degree is where the prior variance has fallen this far below sampling noise: more changes nothing.
 TAIL_RATIO = 10.0
 MIN_DEGREE = 5
+# The cost grows with the square of the degree, so a long tail is cut at this multiple of the reach, plus that.
+LONG_TAIL_ROOM = 1.3
+SHORT_TAIL = 64
+# The prior weight also falls as exp(−(degree/this)²), so that a dear member has to earn its cost.
+DEAR_DEGREE = 128
 # A member whose degree is cut short by the length of the series needs this much room beyond its reach.
 MIN_ROOM = 1.2
 # The likelihood is exact to this, relative to the last coefficient.
@@ -87,7 +94,7 @@ class Grid:
     @cached_property
     def max_degrees(self) -> dict[int, int]:
         """For each step of the warp that has room for any member."""
-        degrees = range(1, min(MAX_DEGREE, self.dof // 3) + 1)
+        degrees = range(1, min(MAX_DEGREE, self.dof // 3, int(DEGREE_PER_ROOT_LENGTH * self.dof**0.5)) + 1)
         steps = WARP_STEPS if self.dof >= MIN_LENGTH_FOR_HALF_STEPS else WARP_STEPS[::2]
         found = {}
         for step in steps:
@@ -115,9 +122,9 @@ class Grid:
     def _log_total(self) -> float:
         return float(np.logaddexp.reduce([self._log_weight(place) for place in self.places]))
 
-    @staticmethod
-    def _log_weight(place: Place) -> float:
-        return -np.log(2) * (abs(place.warp_step) / WARP_HALVING + place.reach_step / REACH_HALVING)
+    def _log_weight(self, place: Place) -> float:
+        halvings = abs(place.warp_step) / WARP_HALVING + place.reach_step / REACH_HALVING
+        return -np.log(2) * halvings - (self.member(place).degree / DEAR_DEGREE) ** 2
 
     def log_prior(self, place: Place) -> float:
         """The member's prior probability within the family."""
@@ -126,7 +133,8 @@ class Grid:
     def member(self, place: Place, room: float = 1.0, max_degree: int = MAX_DEGREE) -> Flexible:
         """With ``room`` times its degree."""
         reach = reach_at(place.reach_step)
-        degree = max(MIN_DEGREE, int(np.ceil(room * reach * TAIL_RATIO ** (1 / place.growth))))
+        needed = min(reach * TAIL_RATIO ** (1 / place.growth), LONG_TAIL_ROOM * reach + SHORT_TAIL)
+        degree = max(MIN_DEGREE, int(np.ceil(min(room * needed, needed + SHORT_TAIL))))
         degree = min(degree, self.max_degrees[place.warp_step], max_degree)
         return Flexible(degree, warp_at(place.warp_step), self.dof / 2 / reach**place.growth, place.growth)
 
@@ -157,6 +165,7 @@ class Survey(NamedTuple):
 
     log_weights: dict[Place, float]
     point: Vector
+    warp: float
 
     @property
     def best(self) -> Place:
@@ -191,19 +200,19 @@ class FlexibleSearch:
         else:
             self.surveys = {}
         if start.warp_step not in self.surveys:
-            self.surveys[start.warp_step] = self._survey(start)
+            self.surveys[start.warp_step] = self._survey(start, None)
         while True:
             highest = max(survey.height for survey in self.surveys.values())
             open_sides = [
-                (survey.height, neighbour, survey.best)
+                (survey.height, neighbour, survey)
                 for step, survey in self.surveys.items()
                 for neighbour in steps[max(0, steps.index(step) - 1) : steps.index(step) + 2]
                 if neighbour not in self.surveys and survey.height > highest - WARP_MARGIN
             ]
             if not open_sides:
                 return
-            _, step, best = max(open_sides)
-            self.surveys[step] = self._survey(best._replace(warp_step=step))
+            _, step, beside = max(open_sides, key=lambda side: side[0])
+            self.surveys[step] = self._survey(beside.best._replace(warp_step=step), beside)
 
     def _scan(self) -> Place:
         """The best member of low degree. Surveys that did not feel that limit are kept."""
@@ -211,27 +220,26 @@ class FlexibleSearch:
         place = Place(0, FIRST_REACH_STEP, GROWTHS[1])
         for step in self.grid.max_degrees:
             if step % 2 == 0:
-                scans[step] = self._survey(place._replace(warp_step=step), max_degree=SCAN_DEGREE)
+                scans[step] = self._survey(place._replace(warp_step=step), None, SCAN_DEGREE)
                 place = scans[step].best
         for step, scan in scans.items():
             if self.grid.member(scan.best, LOOK_AHEAD).degree <= SCAN_DEGREE:
                 self.surveys[step] = scan
         return max(scans.values(), key=lambda scan: scan.height).best
 
-    def _survey(self, place: Place, max_degree: int = MAX_DEGREE) -> Survey:
+    def _survey(self, place: Place, survey: Survey | None, max_degree: int = MAX_DEGREE) -> Survey:
         """Fit a member, judge its neighbours by that fit, and move to the best of them until it stays."""
         allowed = [s for s in self.grid.reach_steps(place.warp_step) if MIN_ROOM * reach_at(s) <= max_degree]
         place = place._replace(reach_step=min(place.reach_step, allowed[-1]))
-        point = None
-        visited = set()
+        visited: set[Place] = set()
         while place not in visited and len(visited) < MAX_REFITS:
             check_interrupt()
             visited.add(place)
             fitted = self.grid.member(place, LOOK_AHEAD, max_degree)
-            around = self._fit(fitted, place, point)
-            point = around.point
-            survey = Survey(self._judge_neighbours(place, allowed, fitted, around), point)
+            around = self._fit(fitted, place, survey)
+            survey = Survey(self._judge_neighbours(place, allowed, fitted, around), around.point, fitted.warp)
             place = survey.best
+        assert survey
         return survey
 
     def _judge_neighbours(
@@ -254,12 +262,14 @@ class FlexibleSearch:
                     previous = value
         return log_weights
 
-    def _fit(self, member: Flexible, place: Place, point: Vector | None) -> Quadratic:
-        """From the mode of another member with this warp, if that is the better start."""
+    def _fit(self, member: Flexible, place: Place, earlier: Survey | None) -> Quadratic:
+        """From an ``earlier`` survey's mode, if that is the better start."""
         target = self.target.with_(specification=member)
         starts = [yule_walker(target, min(member.degree, int(reach_at(place.reach_step))))]
-        if point is not None:
-            starts.append(np.pad(point, (0, member.degree))[: member.degree])
+        if earlier and earlier.warp == member.warp:
+            starts.append(np.pad(earlier.point, (0, member.degree))[: member.degree])
+        elif earlier:
+            starts.append(with_same_spectrum(target, np.tanh(earlier.point), earlier.warp))
         return fit_autoregression(target, starts[target.evaluate(np.array(starts)).logp.argmax()])
 
     @property
@@ -270,7 +280,7 @@ class FlexibleSearch:
     def fitted(self, place: Place) -> tuple[Flexible, Mode]:
         """A surveyed member and its mode."""
         member = self.grid.member(place)
-        return member, self._fit(member, place, self.surveys[place.warp_step].point).mode
+        return member, self._fit(member, place, self.surveys[place.warp_step]).mode
 
     def members(self, rng: np.random.Generator) -> list[Member]:
         """A few members that together stand for the family, chosen without bias."""

@@ -7,11 +7,14 @@ general climb would take hundreds along a thin curved sheet.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import fft, linalg
+from scipy.linalg.lapack import dpotrf
 
 from armaspec.models.likelihood import CompleteLikelihood
 from armaspec.models.target import Target
-from armaspec.process.kernels.levinson import coefficients_jacobian
+from armaspec.process.kernels.bends import coefficient_bends
+from armaspec.process.polynomials import step_up
+from armaspec.process.warp import warped_frequency
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Matrix, Vector
@@ -22,6 +25,10 @@ CONVERGED = 0.02
 # Shares of a step that are tried: the long ones first, and the rest only if those fail.
 LONG_STEPS = np.array([1.0, 0.5])
 SHORT_STEPS = 0.25 ** np.arange(1, 8)
+# Multiples of the typical curvature, tried in turn where the posterior bends the wrong way.
+DAMPINGS = np.r_[0, 0.01 * 8.0 ** np.arange(12)]
+# Enough to follow the sharpest peaks that matter for a start.
+FREQUENCIES_PER_LAG = 32
 # Enough draws to compare two normal approximations.
 TRIAL_DRAWS = 60
 
@@ -66,40 +73,58 @@ def applies(target: Target) -> bool:
 
 
 def quadratic_at(target: Target, point: Vector) -> Quadratic:
-    """With the Gauss-Newton curvature, which leaves out the regressors."""
-    assert isinstance(target.likelihood, CompleteLikelihood)
-    size = target.size
+    """The curvature is that in the coefficients, which varies least, carried over to the usual chart."""
     (logp,), (gradient,) = target.compiled.values_and_gradients(point[None])
     pacf = np.tanh(point)
     slopes = np.cosh(point) ** -2.0
-    coefficients, jacobian = coefficients_jacobian(pacf)
-    jacobian *= slopes[:, None]
+
+    # The prior and the determinant are powers of 1 − r and 1 + r. At a mode they balance the sum of squares.
+    arrays = target.parameters.arrays
+    half_lags = np.arange(1, target.size + 1) / 2
+    upper = arrays["upper_powers"] + 1 + half_lags
+    lower = arrays["lower_powers"] + 1 + half_lags
+    bends = coefficient_bends(pacf, (upper * (1 + pacf) - lower * (1 - pacf)) / slopes)
+    jacobian = bends.jacobian * slopes[:, None]
+    whole = squares_curvature(target, point, bends.coefficients, jacobian)
+    whole -= (bends.hessian + bends.hessian.T) * np.outer(slopes, slopes)
+    whole += np.diag(upper * (1 + pacf) ** 2 + lower * (1 - pacf) ** 2)
+
+    root = positive_root(whole)
+    curvature = whole - np.diag((upper + lower - 2 * half_lags) * slopes)
+    return Quadratic(point, float(logp), gradient, curvature, bends.coefficients, jacobian, root)
+
+
+def squares_curvature(target: Target, point: Vector, coefficients: Vector, jacobian: Matrix) -> Matrix:
+    """That of (dof/2) log y'Σ⁻¹y along the rows of ``jacobian``, with the regression held at its best."""
+    assert isinstance(target.likelihood, CompleteLikelihood)
+    size = target.size
+    (factor,) = target.evaluate(point[None]).by_product
+    sums = target.likelihood.sums(target.specification).combined(np.r_[factor[-1, :-1], 1.0], size)
 
     # The filter is the polynomial over its value at −λ, so a change that only rescales it does nothing.
     taps = np.r_[1.0, -coefficients]
     powers = (-target.specification.warp) ** np.arange(size + 1)
     changes = np.c_[np.zeros(size), -jacobian]
-    changes -= np.outer(changes @ powers / (taps @ powers), taps)
-    squares = target.likelihood.sums(target.specification).squares[: size + 1, : size + 1]
-    curvature = changes @ squares @ changes.T * (target.information / abs(taps @ squares @ taps))
-    curvature += np.diag(np.arange(1, size + 1) * slopes)
-
-    arrays = target.parameters.arrays
-    prior_curvature = (arrays["upper_powers"] + arrays["lower_powers"] + 2) * slopes
-    root = positive_root(curvature + np.diag(prior_curvature))
-    return Quadratic(point, float(logp), gradient, curvature, coefficients, jacobian, root)
+    rescaling = changes @ powers / (taps @ powers)
+    products = sums.products(np.vstack([taps, changes - np.outer(rescaling, taps)]))
+    products /= abs(products[0, 0])
+    pull = products[0, 1:]
+    mixed = np.outer(pull, pull + rescaling)
+    return target.information * (products[1:, 1:] - mixed - mixed.T)
 
 
 def positive_root(matrix: Matrix) -> Matrix:
-    """The upper Cholesky factor, after raising any direction that is too flat."""
-    try:
-        return linalg.cholesky(matrix, check_finite=False)
-    except np.linalg.LinAlgError:
-        values, axes = np.linalg.eigh(matrix)
-        root = np.linalg.qr(
-            np.sqrt(np.maximum(np.abs(values), TUNING.min_curvature))[:, None] * axes.T, mode="r"
-        )
-        return np.sign(np.diag(root))[:, None] * root
+    """The upper Cholesky factor, after raising the diagonal as far as that needs."""
+    diagonal = np.abs(np.diag(matrix))
+    for damping in DAMPINGS:
+        root, failed = dpotrf(matrix + np.diag(damping * np.minimum(diagonal, np.median(diagonal))))
+        if not failed:
+            return root
+        COUNT[0] += 1
+    return np.diag(np.sqrt(np.maximum(np.nan_to_num(diagonal), TUNING.min_curvature)))
+
+
+COUNT = [0, 0]
 
 
 def fit_autoregression(target: Target, start: Vector, max_steps: int = MAX_STEPS) -> Quadratic:
@@ -107,6 +132,7 @@ def fit_autoregression(target: Target, start: Vector, max_steps: int = MAX_STEPS
     by_coefficients = target.with_(by_coefficients=True).parameters
     here = quadratic_at(target, start)
     for _ in range(max_steps):
+        COUNT[1] += 1
         step = linalg.cho_solve((here.root, False), here.gradient, check_finite=False)
         if not step @ here.gradient > CONVERGED:
             break
@@ -127,7 +153,21 @@ def yule_walker(target: Target, order: int) -> Vector:
     assert isinstance(target.likelihood, CompleteLikelihood)
     root = target.likelihood.sums(target.specification).root[: order + 1, : order + 1]
     taps = linalg.cho_solve((root, False), np.eye(1, order + 1)[0])
-    coefficients = np.pad(-taps[1:] / taps[0], (0, target.size - order))
+    return start_at(target, np.pad(-taps[1:] / taps[0], (0, target.size - order)))
+
+
+def with_same_spectrum(target: Target, pacf: Vector, warp: float) -> Vector:
+    """A start with about the spectrum of an autoregression in another warp."""
+    count = fft.next_fast_len(FREQUENCIES_PER_LAG * max(target.size, len(pacf)))
+    grid = np.linspace(0, np.pi, count + 1)
+    log_gain = np.log(np.abs(fft.rfft(np.r_[1, -step_up(pacf)], 2 * count)))
+    places = warped_frequency(warped_frequency(grid, -target.specification.warp), warp)
+    autocovariance = fft.irfft(np.exp(-2 * np.interp(places, grid, log_gain)))[: target.size + 1]
+    return start_at(target, linalg.solve_toeplitz(autocovariance[:-1], autocovariance[1:], check_finite=False))
+
+
+def start_at(target: Target, coefficients: Vector) -> Vector:
+    """These coefficients in the usual chart, or white noise if rounding has made them unstable."""
     return target.parameters.free(target.with_(by_coefficients=True).parameters.pacf(coefficients))
 
 
@@ -136,7 +176,7 @@ def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tup
     _, misfit = normal_draws(target.guide, mode, TRIAL_DRAWS, rng)
     if misfit < max(1.0, TUNING.max_misfit * np.sqrt(target.size)):
         return target, mode
-    coefficients, jacobian = coefficients_jacobian(np.tanh(mode.point))
+    coefficients, jacobian, _ = coefficient_bends(np.tanh(mode.point), np.zeros(target.size))
     jacobian /= np.cosh(mode.point)[:, None] ** 2
     other = target.with_(by_coefficients=True)
     logp = float(other.evaluate(coefficients[None]).logp[0])

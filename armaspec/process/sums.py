@@ -8,7 +8,7 @@ from scipy import linalg
 
 from armaspec.process.kernels.warping import discounted_sums
 from armaspec.process.warp import delay_responses, memory
-from armaspec.types import Matrix
+from armaspec.types import Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +67,23 @@ class WarpedSums:
         own = self.lags[-1]
         return linalg.toeplitz(np.r_[own[0] * (1 + floor), own[1:] / 2])
 
-    @cached_property
-    def squares(self) -> Matrix:
-        """The matrix M for which the series filtered by Σ u_k D^k has the sum of squares u'Mu."""
-        matrix = self._toeplitz(self.floor)
-        for end in (self.last, self.first):
-            ringing = np.triu(linalg.toeplitz(end[-1]))
-            matrix[1:, 1:] -= ringing.T @ ringing
-        return matrix
+    def combined(self, weights: Vector, order: int) -> "WarpedSums":
+        """Those of one column, the sum of all with these ``weights``, up to a lower ``order``."""
+        first, second = np.tril_indices(len(weights))
+        products = weights[first] * weights[second] * np.where(first == second, 1, 2)
+        return WarpedSums(
+            products[None] @ self.lags[:, : order + 1],
+            weights[None] @ self.last[:, :order],
+            weights[None] @ self.first[:, :order],
+            self.floor,
+        )
+
+    def products(self, filters: Matrix) -> Matrix:
+        """The last column's y'Σ⁻¹y as a bilinear form, for rows u that stand for the filters Σ u_k D^k."""
+        whole = filters @ self.root.T
+        ends = np.hstack([np.tril(linalg.toeplitz(end[-1])) for end in (self.last, self.first)])
+        ringing = filters[:, 1:] @ ends
+        return whole @ whole.T - ringing @ ringing.T
 
     def arrays(self, order: int) -> dict[str, Matrix]:
         """The arguments of `autoregression_marginal` for this order."""

@@ -22,7 +22,8 @@ class Flexible(Specification):
     root
         λ. Above 0 it moves the resolution to low frequencies.
     scale, growth
-        The prior of the k-th partial autocorrelation r of A is (1 − r²)^(κ − 1), with κ = scale × k^growth.
+        The prior of the k-th partial autocorrelation r of A is (1 − r²)^κ, with κ = scale × k^growth.
+        A power below 0 would put nearly all the mass on a unit root wherever the series allows one.
     """
 
     family = "flexible"
@@ -45,7 +46,7 @@ class Flexible(Specification):
 
     @property
     def own_prior(self) -> Array:
-        return self.scale * np.arange(1.0, self.degree + 1) ** self.growth - 1
+        return self.scale * np.arange(1.0, self.degree + 1) ** self.growth
 
     @property
     def order(self) -> tuple[int, int]:

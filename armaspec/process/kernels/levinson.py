@@ -6,7 +6,7 @@ values, and its last entry is that predictor's error variance, relative to the i
 
 import numpy as np
 
-from armaspec.compiled.caching import inner, kernel, long_sum
+from armaspec.compiled.caching import inner, long_sum
 from armaspec.types import Matrix, Vector
 
 
@@ -89,35 +89,19 @@ def step_down(coefficients: Vector, table: Matrix, pacf: Vector) -> bool:
 
 
 @inner
+def raise_derivative(k: int, table: Matrix, pacf_bar: Vector, lower_bar: Vector, row_bar: Vector) -> None:
+    """The inverse of `step_pullback`: from the derivative for row k, set that for row k + 1."""
+    last = table[k + 1, k]
+    stretch = 1 / ((1 - last) * (1 + last))
+    # Row k changes with ``last`` by (row k mirrored + last × row k) × stretch.
+    add_mirrored(row_bar, lower_bar, stretch, stretch * last, k)
+    row_bar[k] = pacf_bar[k] + dot_mirrored(row_bar, table[k], k)
+
+
+@inner
 def step_down_pullback(table: Matrix, pacf_bar: Vector, spare: Vector, coefficients_bar: Vector) -> None:
     """Set ``coefficients_bar``, which holds the derivative for one row of the table after another."""
     for k in range(len(pacf_bar)):
-        last = table[k + 1, k]
-        stretch = 1 / ((1 - last) * (1 + last))
-        # Row k changes with ``last`` by (row k mirrored + last × row k) × stretch.
-        add_mirrored(spare, coefficients_bar, stretch, stretch * last, k)
-        through_row = dot_mirrored(spare, table[k], k)
-        for j in range(k):
+        raise_derivative(k, table, pacf_bar, coefficients_bar, spare)
+        for j in range(k + 1):
             coefficients_bar[j] = spare[j]
-        coefficients_bar[k] = pacf_bar[k] + through_row
-
-
-@kernel
-def coefficients_jacobian(pacf: Vector) -> tuple[Vector, Matrix]:
-    """The coefficients, and in row k their derivatives for pacf[k]."""
-    order = len(pacf)
-    table = np.empty((order + 1, order + 1))
-    levinson(pacf, table)
-    jacobian = np.zeros((order, order))
-    rows = np.zeros((2, order))
-    for k in range(order):
-        row, spare = rows[0], rows[1]
-        add_mirrored(row, table[k], 0.0, -1.0, k)
-        row[k] = 1.0
-        for later in range(k + 1, order):
-            add_mirrored(spare, row, 1.0, -pacf[later], later)
-            spare[later] = 0.0
-            row, spare = spare, row
-        for j in range(order):
-            jacobian[k, j] = row[j]
-    return table[order, :order], jacobian
