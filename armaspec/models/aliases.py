@@ -32,7 +32,7 @@ def alias_turns(data: Standardised) -> Vector:
         return np.zeros(0)
     likeness = np.abs(np.fft.rfft(lone, PADDING * len(seen))) / lone.sum()
     floor = max(MIN_LIKENESS, 4 / np.sqrt(lone.sum()))
-    turns = []
+    turns: list[float] = []
     likeness[: PADDING * MIN_TURN_BINS] = 0
     while len(turns) < MAX_TURNS and likeness.max() > min(floor, 0.9):
         top = int(likeness.argmax())

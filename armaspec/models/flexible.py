@@ -13,7 +13,13 @@ import numpy as np
 from scipy import linalg
 
 from armaspec.interrupts import check_interrupt
-from armaspec.models.newton import Quadratic, fit_autoregression, positive_root, with_same_spectrum, yule_walker
+from armaspec.models.newton import (
+    Quadratic,
+    fit_autoregression,
+    positive_root,
+    with_same_spectrum,
+    yule_walker,
+)
 from armaspec.models.target import Target
 from armaspec.priors import Form
 from armaspec.priors.draws import log_beta_integral
@@ -61,7 +67,7 @@ WARP_MARGIN = 4.0
 MIN_LENGTH_FOR_HALF_STEPS = 1000
 # Members sampled. Their spectra differ by less than their bands, and each costs its own warm-up.
 MEMBERS = 6
-MEMBERS_OF_HIGH_DEGREE = 3
+MEMBERS_OF_HIGH_DEGREE = 2
 HIGH_DEGREE = 200
 
 

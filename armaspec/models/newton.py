@@ -31,6 +31,9 @@ DAMPINGS = np.r_[0, 0.01 * 8.0 ** np.arange(12)]
 FREQUENCIES_PER_LAG = 32
 # Enough draws to compare two normal approximations.
 TRIAL_DRAWS = 60
+# The spread of the log weights of the normal approximation up to which the usual chart is kept.
+MAX_WIDE_MISFIT = 0.6
+MAX_NARROW_MISFIT = 3.0
 
 
 class Quadratic(NamedTuple):
@@ -120,11 +123,7 @@ def positive_root(matrix: Matrix) -> Matrix:
         root, failed = dpotrf(matrix + np.diag(damping * np.minimum(diagonal, np.median(diagonal))))
         if not failed:
             return root
-        COUNT[0] += 1
     return np.diag(np.sqrt(np.maximum(np.nan_to_num(diagonal), TUNING.min_curvature)))
-
-
-COUNT = [0, 0]
 
 
 def fit_autoregression(target: Target, start: Vector, max_steps: int = MAX_STEPS) -> Quadratic:
@@ -132,7 +131,6 @@ def fit_autoregression(target: Target, start: Vector, max_steps: int = MAX_STEPS
     by_coefficients = target.with_(by_coefficients=True).parameters
     here = quadratic_at(target, start)
     for _ in range(max_steps):
-        COUNT[1] += 1
         step = linalg.cho_solve((here.root, False), here.gradient, check_finite=False)
         if not step @ here.gradient > CONVERGED:
             break
@@ -163,7 +161,9 @@ def with_same_spectrum(target: Target, pacf: Vector, warp: float) -> Vector:
     log_gain = np.log(np.abs(fft.rfft(np.r_[1, -step_up(pacf)], 2 * count)))
     places = warped_frequency(warped_frequency(grid, -target.specification.warp), warp)
     autocovariance = fft.irfft(np.exp(-2 * np.interp(places, grid, log_gain)))[: target.size + 1]
-    return start_at(target, linalg.solve_toeplitz(autocovariance[:-1], autocovariance[1:], check_finite=False))
+    return start_at(
+        target, linalg.solve_toeplitz(autocovariance[:-1], autocovariance[1:], check_finite=False)
+    )
 
 
 def start_at(target: Target, coefficients: Vector) -> Vector:
@@ -174,7 +174,8 @@ def start_at(target: Target, coefficients: Vector) -> Vector:
 def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[Target, Mode]:
     """Move to the coefficients if the posterior is far from normal in the usual chart, and nearer in them."""
     _, misfit = normal_draws(target.guide, mode, TRIAL_DRAWS, rng)
-    if misfit < max(1.0, TUNING.max_misfit * np.sqrt(target.size)):
+    # In few dimensions jumps mend what NUTS misses, and a gradient in the coefficients costs twice as much.
+    if misfit < (MAX_WIDE_MISFIT if target.size > TUNING.mixture_reach else MAX_NARROW_MISFIT):
         return target, mode
     coefficients, jacobian, _ = coefficient_bends(np.tanh(mode.point), np.zeros(target.size))
     jacobian /= np.cosh(mode.point)[:, None] ** 2
@@ -182,4 +183,4 @@ def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tup
     logp = float(other.evaluate(coefficients[None]).logp[0])
     moved = Mode(coefficients, logp, jacobian.T @ mode.basis, mode.log_mass)
     _, other_misfit = normal_draws(other.guide, moved, TRIAL_DRAWS, rng)
-    return (other, moved) if other_misfit < misfit / 2 else (target, mode)
+    return (other, moved) if other_misfit < misfit else (target, mode)

@@ -58,7 +58,7 @@ def best_chart(target: Target, modes: list[Mode], rng: np.random.Generator) -> t
     """The target and its modes in the free parameters that suit NUTS."""
     if target.size < MIN_NEWTON_ORDER or not newton.applies(target.guide):
         return target, modes
-    target, mode = newton.in_better_chart(target, *modes, rng)
+    target, mode = newton.in_better_chart(target, modes[0], rng)
     return target, [mode]
 
 
@@ -148,7 +148,7 @@ def entry_for(
     log_integral, error = log_prior_integral(model, target.prior)
     constant = target.likelihood.log_constant - log_integral
     candidate = Candidate(
-        target, at_true_height(target, modes), np.log(probability) + constant, *rng.spawn(1)
+        target, at_true_height(target, modes), np.log(probability) + constant, rng.spawn(1)[0]
     )
     return Entry(target, candidate, probability, constant, error)
 

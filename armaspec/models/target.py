@@ -13,7 +13,7 @@ from armaspec.models.likelihood import Bound, Likelihood
 from armaspec.models.parameters import Parameters
 from armaspec.priors import Prior
 from armaspec.process.families import Specification
-from armaspec.sampling.density import Evaluation, LogDensity, Move
+from armaspec.sampling.density import Evaluation, LogDensity, Move, Plane
 from armaspec.types import Array, Matrix, Vector
 
 # In a model without named coefficients all directions mix alike, so a few are enough to watch.
@@ -101,6 +101,11 @@ class Target(LogDensity):
         return self.by_coefficients
 
     @property
+    def ledge(self) -> Plane | None:
+        """A unit root, which an unknown mean makes hard to rule out."""
+        return Plane(np.full(self.size, -1.0), 1.0) if self.by_coefficients else None
+
+    @property
     def has_wall(self) -> bool:
         return self.parameters.has_wall
 
@@ -120,7 +125,7 @@ class Target(LogDensity):
 
     @cached_property
     def stand_in(self) -> "Target | None":
-        return self.likelihood.stand_in and self.with_(likelihood=self.likelihood.stand_in)
+        return self.with_(likelihood=self.likelihood.stand_in) if self.likelihood.stand_in else None
 
     @property
     def guide(self) -> "Target":

@@ -1,6 +1,7 @@
 """Chains of NUTS, each from its own rough draw."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ def run_nuts(
     rng: np.random.Generator,
 ) -> Chains:
     """``basis @ basis.T`` is about the posterior's covariance. The draws do not depend on the cores."""
-    detour = plan_detour(density, rough, effort)
+    detour = plan_detour(density, rough, basis, effort)
     length = round(request.draws * effort.thinning * detour.lengthening)
     starts = sound_starts(density.guide, rough, request.chains)
     triangle = np.linalg.qr(basis.T, mode="r").T
@@ -72,19 +73,16 @@ def run_nuts(
             done[index] = steps
             request.workers.tell(completed=int(done.sum()), total=len(done) * (effort.nuts.tune + length))
 
-        start = starts[index]
         seed = int(own_rng.integers(2**63))
         on_progress = count if request.workers.report else None
-        steps = run_chain(detour.whitened(start, triangle), length, seed, effort.nuts, on_progress)
-        points = start + steps.points @ triangle.T
+        nuts = partial(run_chain, draws=length, seed=seed, settings=effort.nuts, on_progress=on_progress)
+        steps, logp = detour.run(starts[index], triangle, nuts)
         if detour.is_posterior:
             kept = slice(None, None, effort.thinning)
             statistics = {name: values[kept] for name, values in steps.statistics.items()}
-            return Chains(points[kept], density.evaluate(points[kept]), statistics)
-        chain = Chains(points, density.evaluate(points), steps.statistics)
-        return chain.take(
-            resample_in_order(chain.evaluation.logp - steps.statistics["lp"], request.draws, own_rng)
-        )
+            return Chains(steps.points[kept], density.evaluate(steps.points[kept]), statistics)
+        chain = Chains(steps.points, density.evaluate(steps.points), steps.statistics)
+        return chain.take(resample_in_order(chain.evaluation.logp - logp, request.draws, own_rng))
 
     return Chains.joined(request.workers.map(one_chain, range(request.chains), rng.spawn(request.chains)))
 

@@ -20,6 +20,13 @@ class Evaluation(NamedTuple):
     by_product: Array
 
 
+class Plane(NamedTuple):
+    """The height of a point x above it is normal · x + offset."""
+
+    normal: Vector
+    offset: float
+
+
 class LogDensity(ABC):
     """A log density of ``size`` unconstrained variables. All but `compiled` are optional hints."""
 
@@ -55,6 +62,11 @@ class LogDensity(ABC):
     def has_edge(self) -> bool:
         """Whether the density drops to zero at an edge. NUTS reports a step over it as a divergence."""
         return False
+
+    @property
+    def ledge(self) -> Plane | None:
+        """A flat part of the edge, against which the density may pile up."""
+        return None
 
     @property
     def has_wall(self) -> bool:

@@ -1,16 +1,20 @@
 """Run NUTS on a density that is easier than the posterior, and correct its draws by their exact weights.
 
-Two things make a density easier. A *bridge* fills in the wall, so that chains cross it. A *stand-in* is
-cheaper to evaluate, so that the posterior itself is needed once for each draw and not for each step.
+Three things make a density easier. A *bridge* fills in the wall, so that chains cross it. A *stand-in* is
+cheaper to evaluate, so that the posterior itself is needed once for each draw and not for each step. A *fold*
+puts the square root of the height above a ledge in the place of that height, so that no step goes over.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from armaspec.compiled.density import CompiledDensity
+from armaspec.compiled.folding import Fold, folded
+from armaspec.compiled.nuts import Chain
 from armaspec.compiled.whitening import whitened
-from armaspec.sampling.density import LogDensity
+from armaspec.sampling.density import LogDensity, Plane
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.types import Array, Matrix, Vector
 
@@ -26,19 +30,42 @@ class Detour(NamedTuple):
     slope: Vector
     lengthening: float
     is_posterior: bool
+    fold: Fold | None = None
 
-    def whitened(self, start: Vector, basis: Matrix) -> CompiledDensity:
-        """As a function of z, where x = start + basis z."""
-        return whitened(self.density.compiled, start, basis, self.power, self.slope)
+    def run(
+        self, start: Vector, basis: Matrix, nuts: Callable[[CompiledDensity], Chain]
+    ) -> tuple[Chain, Vector]:
+        """A chain from ``start``, and the log density of its points. ``nuts`` runs one from the origin."""
+        compiled = self.density.compiled
+        if self.fold:
+            compiled = folded(compiled, self.fold)
+            (start,) = self.fold.undo(start[None])
+        steps = nuts(whitened(compiled, start, basis, self.power, self.slope))
+        points = start + steps.points @ basis.T
+        logp = steps.statistics["lp"]
+        if self.fold:
+            logp = logp - self.fold.log_jacobian(points)
+            points = self.fold.apply(points)
+        return steps._replace(points=points), logp
 
 
-def plan_detour(density: LogDensity, rough: Matrix, effort: Effort) -> Detour:
-    """``rough`` are rough posterior draws."""
+def fold_at(ledge: Plane, rough: Matrix, basis: Matrix) -> Fold:
+    """The fold that leaves the middle of the posterior as it is, and bends along its regression line."""
+    across = ledge.normal @ basis
+    height = max(float(np.median(rough @ ledge.normal)) + ledge.offset, float(np.linalg.norm(across)))
+    direction = height * basis @ across / (across @ across)
+    return Fold(direction, ledge.normal / (2 * height), (ledge.offset - height) / (2 * height))
+
+
+def plan_detour(density: LogDensity, rough: Matrix, basis: Matrix, effort: Effort) -> Detour:
+    """``rough`` are rough posterior draws, and ``basis @ basis.T`` is about their covariance."""
     detour = Detour(density, 1.0, np.zeros(density.size), 1.0, is_posterior=True)
     if density.stand_in:
         cheaper, spread = matched_stand_in(density, density.stand_in, rough)
         if spread < TUNING.max_stand_in_spread or not density.has_gradient:
             detour = cheaper
+    if density.ledge:
+        detour = detour._replace(fold=fold_at(density.ledge, rough, basis))
     if not density.has_wall:
         return detour
     log_wall = np.nan_to_num(density.log_wall(rough))

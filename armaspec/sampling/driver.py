@@ -1,5 +1,6 @@
 """Draw a posterior, spending more effort until the draws meet the standard."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from armaspec.sampling.jumps import passes
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
 from armaspec.sampling.tuning import TUNING, Effort
+from armaspec.sampling.turns import Normal, multiplied
 from armaspec.types import Matrix
 
 # The share of the main mode's covariance that keeps that of rough draws regular.
@@ -85,6 +87,12 @@ def plain_nuts(
         efforts += TUNING.careful_and_wide
     else:
         efforts = [TUNING.quick if nearly_normal else TUNING.careful]
+    descendants = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
+    if wide and descendants > 1 and misfit < TUNING.max_misfit_for_turns:
+        normal = Normal(mode.point, mode.basis, misfit)
+        found = nuts_and_turns(density, normal, rough, descendants, request, rng)
+        if found.convergence.converged and not density.has_wall:
+            return found, True
     for effort in efforts:
         request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
         found = judged(density, run_nuts(density, rough, mode.basis, effort, request, rng), request)
@@ -98,6 +106,23 @@ def plain_nuts(
             rough = rng.permutation(found.chains.points)
     # Without a wall there is no ridge for a mixture to find in so many dimensions.
     return found, wide and not density.has_wall
+
+
+def nuts_and_turns(
+    density: LogDensity,
+    normal: Normal,
+    rough: Matrix,
+    descendants: int,
+    request: Request,
+    rng: np.random.Generator,
+) -> Sample:
+    """NUTS makes one draw in ``descendants``, and cheaper moves make the rest from those."""
+    request.workers.tell(description="Sampling")
+    fewer = replace(request, draws=-(-request.draws // descendants))
+    chains = run_nuts(density, rough, normal.basis, TUNING.quick_and_wide, fewer, rng)
+    chains = multiplied(density, chains, normal, descendants, rng)
+    rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]
+    return judged(density, chains.take(rows.ravel()), request)
 
 
 def far_from_wall(density: LogDensity, points: Matrix) -> bool:
