@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError
+from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError, ModelWarning
 from armaspec.version import __version__
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ __all__ = [
     "FitFailedWarning",
     "Fits",
     "InputError",
+    "ModelWarning",
     "Process",
     "__version__",
     "approximate_spectrum",

@@ -1,26 +1,32 @@
 """Spectra side by side: `kl_loss` and `compare`."""
 
 import html
+import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from armaspec.diagnostics import loss
+from armaspec.diagnostics import contrasts, loss
 from armaspec.diagnostics.curves import ESTIMATORS
 from armaspec.diagnostics.frequencies import default_frequencies
 from armaspec.diagnostics.lines import line_draws
+from armaspec.diagnostics.quantiles import central_interval
 from armaspec.diagnostics.scores import are_comparable, predictive_scores
-from armaspec.diagnostics.spectra import ratio_bands
+from armaspec.diagnostics.shapes import same_shape
 from armaspec.errors import InputError
 from armaspec.presentation import comparisons
 from armaspec.presentation.plots import FrequencyAxis
 from armaspec.presentation.style import new_figure
+from armaspec.presentation.summary import Summary
+from armaspec.presentation.text import printable
 from armaspec.process import Process
 from armaspec.result import Fit
+from armaspec.results.posterior import Posterior
 from armaspec.validation import one_of, probability
 
 
@@ -85,13 +91,86 @@ class Comparison:
         tables = {}
         for name in others:
             ratio = density.loc[name].values / density.loc[first].values
-            bands = ratio_bands(self._posteriors[name], self._posteriors[first], self._freq, self.prob)
+            bands = contrasts.ratio_bands(
+                self._posteriors[name], self._posteriors[first], self._freq, self.prob
+            )
             mcse = ratio * np.hypot(error.loc[name].values, error.loc[first].values)
-            columns = {"ratio": ratio, **bands, "mcse": mcse}
+            columns = {"ratio": ratio, **bands._asdict(), "mcse": mcse}
             tables[name] = xr.Dataset(
                 {key: ("freq", values) for key, values in columns.items()}, {"freq": self._freq}
             )
         return stacked(tables)
+
+    @cached_property
+    def _sharing_data(self) -> list[str]:
+        first, *others = self._posteriors.values()
+        names = list(self.fits)[1:]
+        return [name for name, own in zip(names, others, strict=True) if contrasts.share_data(first, own)]
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether every other fit is of other data than the first, as the contrasts need."""
+        return not self._sharing_data
+
+    def _independent(self, question: str) -> tuple[Posterior, dict[str, Posterior]]:
+        """The reference and the others, or a refusal."""
+        (first, reference), *others = self._posteriors.items()
+        if self._sharing_data:
+            raise InputError(
+                f"{question} needs independent series, but {first!r} and {self._sharing_data[0]!r} are fits "
+                "of the same data, or of overlapping stretches. Compare such fits by kl and scores."
+            )
+        return reference, dict(others)
+
+    def band_ratio(self, band: tuple[float, float]) -> xr.Dataset:
+        """Each other fit's power in the band (low, high), over that of the first.
+
+        ``draws`` is on (fit, chain, draw). On ``fit`` are their ``median``, ``lower`` and ``upper``, and
+        the ``probability`` that the ratio exceeds 1. Fits of the same data are refused.
+        """
+        reference, others = self._independent("band_ratio")
+        tables = {}
+        for name, posterior in others.items():
+            draws = contrasts.power_ratio(posterior, reference, band)
+            columns = central_interval(draws, self.prob)._asdict() | {"probability": np.mean(draws > 1)}
+            tables[name] = xr.Dataset({"draws": reference.labelled(draws), **columns})
+        return stacked(tables).assign_attrs(band=[float(end) for end in band], prob=self.prob)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The frequencies at which the simultaneous band of a fit's ratio to the first leaves out 1.
+
+        Each row has a ``fit``, a stretch from ``low`` to ``high``, and the most extreme ``ratio`` in it. Fits
+        of the same data are refused.
+        """
+        _, others = self._independent("differences")
+        rows = []
+        for name in others:
+            own = self.ratios.sel(fit=name)
+            for stretch in contrasts.differing_stretches(own.band_lower.values, own.band_upper.values):
+                ratios = own.ratio.values[stretch]
+                extreme = ratios[np.abs(np.log(ratios)).argmax()]
+                rows.append((name, self._freq[stretch.start], self._freq[stretch.stop - 1], extreme))
+        table = pd.DataFrame(rows, columns=["fit", "low", "high", "ratio"])
+        return table.astype(dict.fromkeys(["low", "high", "ratio"], float))
+
+    @cached_property
+    def same_shape(self) -> pd.Series:
+        """For each other fit, the log Bayes factor of one spectral shape, shared with the first, against two.
+
+        Each series keeps its own scale, and lines are left out. Above 0 it favours one shape, and below −3
+        it is strong evidence of two. Fits of the same data are refused.
+        """
+        reference, others = self._independent("same_shape")
+        factors = {name: same_shape(reference, posterior) for name, posterior in others.items()}
+        return pd.Series(factors, name="same_shape").rename_axis("fit")
+
+    def _contrasts(self, bands: Iterable[tuple[float, float]]) -> comparisons.Contrasts | None:
+        ratios = [self.band_ratio(band) for band in bands]
+        if not self.is_independent:
+            return None
+        whole = self.band_ratio((0, next(iter(self.fits.values())).fs / 2))
+        return comparisons.Contrasts(self.same_shape, self.differences, [whole, *ratios])
 
     @cached_property
     def _curves(self) -> dict[str, loss.Curve]:
@@ -141,21 +220,41 @@ class Comparison:
     def __reduce__(self) -> tuple[Any, ...]:
         return Comparison, (self.fits, self.prob)
 
+    def summary(self, bands: Iterable[tuple[float, float]] = ()) -> Summary:
+        """The answers and the tables as text, with `band_ratio` for each of ``bands``."""
+        tables = comparisons.tables(self.table, self.kl, self.scores)
+        summary = Summary(printable(comparisons.text(self._posteriors, self._contrasts(bands), tables)))
+        summary.table = self.table
+        return summary
+
+    def report(
+        self, path: str | os.PathLike[str] = "comparison.html", bands: Iterable[tuple[float, float]] = ()
+    ) -> Path:
+        """Write one self-contained HTML page, with `band_ratio` for each of ``bands``."""
+        from armaspec.presentation.report import write_comparison
+
+        verdicts = {name: fit.verdict for name, fit in self.fits.items()}
+        tables = comparisons.tables(self.table, self.kl, self.scores)
+        found = self._contrasts(bands)
+        return write_comparison(self._posteriors, verdicts, found, tables, self.plot(), self.prob, path)
+
     def __repr__(self) -> str:
-        return comparisons.text(self.table, self.kl, self.scores)
+        return str(self.summary())
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
+    def _axis(self, x: str, logx: bool | None) -> FrequencyAxis:
+        return FrequencyAxis.checked(x, logx, *self._posteriors.values())
+
     def plot_overlay(self, ax: Any = None, *, x: str = "frequency", logx: bool | None = None) -> Any:
         """The spectra with their pointwise bands. Returns the axes."""
-        return comparisons.overlay(
-            self._posteriors, self.spectra, self.prob, ax, FrequencyAxis.checked(x, logx)
-        )
+        return comparisons.overlay(self._posteriors, self.spectra, self.prob, ax, self._axis(x, logx))
 
     def plot_ratio(self, ax: Any = None, *, x: str = "frequency", logx: bool | None = None) -> Any:
-        """Each spectrum over the first, with pointwise bands. Returns the axes."""
-        return comparisons.ratio(self._posteriors, self.ratios, ax, FrequencyAxis.checked(x, logx))
+        """Each spectrum over the first, with pointwise bands and the `differences`. Returns the axes."""
+        differences = self.differences if self.is_independent else None
+        return comparisons.ratio(self._posteriors, self.ratios, differences, ax, self._axis(x, logx))
 
     def plot(self, *, x: str = "frequency", logx: bool | None = None) -> Any:
         """The overlay above the ratios. Returns the figure."""

@@ -8,9 +8,11 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
-from armaspec.errors import ConvergenceWarning, InputError
+from armaspec.diagnostics.departures.masking import without_outliers
+from armaspec.errors import ConvergenceWarning, InputError, ModelWarning
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
 from armaspec.models.lines import find_lines
 from armaspec.models.orders import Drawn, average_models, sample_model
@@ -18,6 +20,7 @@ from armaspec.models.plan import Choice, plan_models
 from armaspec.models.problem import problem_of
 from armaspec.models.stand_ins import likelihood_of
 from armaspec.models.target import Target
+from armaspec.presentation.findings import contradiction
 from armaspec.priors import Prior, as_prior
 from armaspec.priors.density import is_named, log_prior_of
 from armaspec.process.families import Arma
@@ -25,6 +28,7 @@ from armaspec.progress import progress_bar
 from armaspec.result import Fit
 from armaspec.results.tree import Component, build_tree
 from armaspec.sampling.chains import Request
+from armaspec.series import Observations
 from armaspec.series.segmented import standardise_any
 from armaspec.tasks import core_count
 from armaspec.threads import Workers, one_blas_thread
@@ -56,6 +60,7 @@ def fit_quietly(
     lines: str | ArrayLike | None = "default",
     transform: str | None = None,
     segments: bool = False,
+    outliers: str | None = "keep",
     unit: str | None = None,
     candidates: Iterable[Order] | None = None,
     order_prior: OrderPrior = None,
@@ -96,6 +101,8 @@ def fit_quietly(
     segments
         If True, ``y`` is a list of series or an array of (segment, time): independent samples of one
         process. Each has its own mean, trend, season and line amplitudes. A forecast continues the last.
+    outliers
+        "mask" turns gross outliers into gaps and fits again. `Fit.outliers` lists them.
     candidates, order_prior
         For ``order="auto"``: the pairs (p, q), and their weights as a function of p and q or as a dict.
         Explicit candidates are the only models weighed.
@@ -117,7 +124,7 @@ def fit_quietly(
     seed = seed_number(seed)
     rng = np.random.default_rng(seed)
     searches = isinstance(lines, str) and wants_search(lines, choice)
-    observations, mean_model, transform = problem_of(
+    problem = problem_of(
         y,
         differences,
         choice.seasonal,
@@ -132,7 +139,8 @@ def fit_quietly(
         segments=segments,
     )
 
-    with one_blas_thread():
+    def tree_of(observations: Observations, masking: dict[str, Any]) -> xr.DataTree:
+        mean_model = problem.mean_model
         data = standardise_any(observations, mean_model)
         if searches and (found := find_lines(observations, data)):
             mean_model = replace(mean_model, lines=found)
@@ -157,12 +165,18 @@ def fit_quietly(
             "prior": prior.name,
             "weighted_under": averaged and averaged.weighted_under.name,
             "seed": seed,
-            "transform": transform,
+            "transform": problem.transform,
+            "searched_for_lines": searches,
+            "has_candidates": choice.candidates is not None,
+            **masking,
         }
         table = averaged.table if averaged else None
-        return Fit(
-            build_tree(components, chains, draws, observations, mean_model, settings, table, rng), prior
-        )
+        return build_tree(components, chains, draws, observations, mean_model, settings, table, rng)
+
+    with one_blas_thread():
+        masks = outliers is not None and one_of(outliers, "outliers", ("keep", "mask")) == "mask"
+        tree = without_outliers(tree_of, problem.observations) if masks else tree_of(problem.observations, {})
+    return Fit(tree, prior)
 
 
 @wraps(fit_quietly, assigned=["__doc__", "__annotations__"])
@@ -171,6 +185,8 @@ def fit(*arguments: Any, **options: Any) -> Fit:
     result = fit_quietly(*arguments, **options)
     if not result.converged:
         warnings.warn(result.convergence_advice(), ConvergenceWarning, stacklevel=2)
+    if trouble := contradiction(result._posterior):
+        warnings.warn(trouble, ModelWarning, stacklevel=2)
     return result
 
 

@@ -6,19 +6,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from armaspec.diagnostics import features, forecasts, spectra
+from armaspec.diagnostics import features, forecasts, peaks, spectra
 from armaspec.diagnostics.checks import predictive_checks
+from armaspec.diagnostics.innovations import residual_series, times_of
 from armaspec.diagnostics.lines import line_table
 from armaspec.diagnostics.predictive import predictive_tree
 from armaspec.diagnostics.prior_predictive import prior_tree
+from armaspec.diagnostics.slope import slope
 from armaspec.errors import InputError
 from armaspec.presentation import advice, plots
 from armaspec.presentation.models import title
 from armaspec.presentation.summary import Summary, summarise
+from armaspec.presentation.verdict import Verdict, verdict
 from armaspec.priors import Prior, as_prior
 from armaspec.results import traces
 from armaspec.results.posterior import Posterior
@@ -140,6 +144,32 @@ class Fit:
         """Whether every sampled order met the standard."""
         return self._posterior.converged
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether the fit has ``converged``, ``fits``, and is ``sensitive`` to the prior.
+
+        Each counts as true or false, and has a ``reason``. ``findings`` lists how the series contradicts
+        the model: outliers, a break, a change of the spectrum, or frequencies at which the fit is off.
+        """
+        return verdict(self._posterior)
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The standardised innovations on the series' own times: the errors of prediction from the past.
+
+        Under a right model they are independent and standard normal. They are NaN at gaps, and at the first
+        points if there are differences.
+        """
+        return residual_series(self._posterior)
+
+    @property
+    def outliers(self) -> pd.Series:
+        """The values that ``outliers="mask"`` turned into gaps, in the series' own units, by time."""
+        masked = self.settings.get("masked", {"positions": [], "values": []})
+        values = forecasts.in_own_units(self._posterior, np.array(masked["values"], float))
+        times = times_of(self._posterior)[np.array(masked["positions"], int)]
+        return pd.Series(values, times, name=self._posterior.observations.name).sort_index()
+
     @property
     def lines(self) -> pd.DataFrame:
         """The spectral lines, one in each row: amplitude × cos(2π × frequency × t + phase).
@@ -175,11 +205,11 @@ class Fit:
         return advice.convergence_advice(self._posterior)
 
     def summary(self, prob: float = 0.9) -> Summary:
-        """The equation, parameters, peak, convergence and advice, as text. Its ``table`` is a DataFrame."""
-        return summarise(self._posterior, probability(prob))
+        """The verdict, advice, peaks, lines and parameters, as text. Its ``table`` is a DataFrame."""
+        return summarise(self._posterior, self.verdict, probability(prob))
 
     def spectrum(
-        self, freq: ArrayLike | None = None, estimator: str = "mean", prob: float = 0.9
+        self, freq: ArrayLike | None = None, estimator: str = "mean", prob: float = 0.9, *, widen: bool = True
     ) -> xr.Dataset:
         """The one-sided spectral density, whose integral over [0, fs/2] is the variance.
 
@@ -191,6 +221,9 @@ class Fit:
             "mean" E[S], "canonical" 1/E[1/S], "geometric" exp E[log S], or "median".
         prob
             The share of the posterior inside the bands.
+        widen
+            Whether to widen the bands if the innovations are heavy-tailed or come in bursts. The attribute
+            ``widening`` is the factor on their width. False gives the Gaussian posterior's own.
 
         Returns
         -------
@@ -208,37 +241,66 @@ class Fit:
             bulk of the draws sets, inside their 90% interval.
         """
         if freq is not None:
-            return spectra.spectrum(self._posterior, freq, estimator, prob)
+            return spectra.spectrum(self._posterior, freq, estimator, prob, widen)
         return self._keep(
-            (str(estimator), str(prob)), lambda: spectra.spectrum(self._posterior, None, estimator, prob)
+            (str(estimator), str(prob), bool(widen)),
+            lambda: spectra.spectrum(self._posterior, None, estimator, prob, widen),
         )
 
     def spectrum_draws(self, freq: ArrayLike | None = None) -> xr.DataArray:
-        """Each draw's density with its lines, on (chain, draw, freq)."""
+        """Each draw's density with its lines, on (chain, draw, freq). These are never widened."""
         return spectra.spectrum_draws(self._posterior, freq)
 
-    def peak(self, band: tuple[float, float] | None = None) -> xr.Dataset:
-        """Each draw's highest interior peak in the band: frequency, period and height, or NaN without one.
+    def peaks(self, band: tuple[float, float] | None = None, prob: float = 0.9) -> pd.DataFrame:
+        """Every peak that the posterior supports, lines included, the highest first.
 
-        A spectral line is a peak. The attribute ``probability`` is the share of draws that have one.
+        Returns
+        -------
+        A DataFrame with a row for each peak in the band:
+
+        frequency, period, prominence, height
+            Medians, with intervals as ``_lower`` and ``_upper``. The prominence is the height over that of
+            the higher of the two valleys beside the peak, or for a line over the background.
+        significance
+            The z-score of the fall on the side where it is less sure.
+        probability
+            That the peak is real, allowing for the search over all frequencies. It is at least 0.5.
+        is_line
+            Whether the peak is one of `lines`.
         """
-        return features.peak(self._posterior, band)
+        return peaks.peak_table(self._posterior, band, probability(prob))
 
-    def band_power(self, low: float, high: float) -> xr.DataArray:
-        """Draws of the variance between two frequencies, with that of the lines there."""
-        return features.band_power(self._posterior, (low, high))
+    def peak(self, band: tuple[float, float] | None = None) -> xr.Dataset:
+        """Draws of the frequency, period and height of one peak: the first of `peaks`, or the likeliest.
 
-    def band_ratio(self, band: tuple[float, float], reference: tuple[float, float]) -> xr.DataArray:
+        The attribute ``probability`` is that of `peaks`. It is also the share of the draws that have the
+        peak: the rest, in which it stands out least, are NaN.
+        """
+        return peaks.peak(self._posterior, band)
+
+    def slope(self, band: tuple[float, float]) -> xr.DataArray:
+        """Draws of the exponent b of a background proportional to frequency^b in the band: −1 for 1/f noise.
+
+        It is the least-squares slope on logarithmic axes, with the lines and the real peaks left out.
+        """
+        return slope(self._posterior, band)
+
+    def band_power(self, low: float, high: float, *, widen: bool = True) -> xr.DataArray:
+        """Draws of the variance between two frequencies, lines included. ``widen`` is as in `spectrum`."""
+        return features.band_power(self._posterior, (low, high), widen)
+
+    def band_ratio(
+        self, band: tuple[float, float], reference: tuple[float, float], *, widen: bool = True
+    ) -> xr.DataArray:
         """Draws of one band's power over another's."""
-        ratio = features.band_power(self._posterior, band) / features.band_power(self._posterior, reference)
-        return ratio.rename("band_ratio").assign_attrs(spectra.describe(self._posterior))
+        return features.band_ratio(self._posterior, band, reference, widen)
 
-    def long_run_variance(self) -> xr.DataArray:
+    def long_run_variance(self, *, widen: bool = True) -> xr.DataArray:
         """Draws of the sum of the autocovariances over all lags: n × the variance of a mean of n values.
 
         Read their median or quantiles, since near a unit root their mean is infinite.
         """
-        return features.long_run_variance(self._posterior)
+        return features.long_run_variance(self._posterior, widen)
 
     def autocovariance(self, lags: int = 20, prob: float = 0.9) -> xr.Dataset:
         """Mean, median, lower and upper, at lags 0 to ``lags``. Near a unit root the mean is NaN."""
@@ -298,8 +360,11 @@ class Fit:
         estimator: str = "mean",
         prob: float = 0.9,
     ) -> Any:
-        """The spectrum over the periodogram, against "frequency" or "period". Returns the axes."""
-        horizontal = plots.FrequencyAxis.checked(x, logx)
+        """The spectrum and its peaks over a tapered periodogram and Welch's estimate. Returns the axes.
+
+        ``x`` is "frequency" or "period". By default that axis is logarithmic if the features need it.
+        """
+        horizontal = plots.FrequencyAxis.checked(x, logx, self._posterior)
         spectrum = self.spectrum(estimator=estimator, prob=prob)
         return plots.spectrum(
             self._posterior, spectrum, ax, horizontal, logy=logy, with_periodogram=periodogram
@@ -332,7 +397,7 @@ class Fit:
 
         if forecast is not None and not isinstance(forecast, xr.Dataset):
             forecast = self.forecast(forecast)
-        return write_report(self._posterior, self.spectrum(), self.checks(), forecast, path)
+        return write_report(self._posterior, self.verdict, self.spectrum(), self.checks(), forecast, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, atomically, which `armaspec.load` and ArviZ open."""

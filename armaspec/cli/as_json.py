@@ -17,16 +17,19 @@ def dumped(content: dict[str, Any]) -> str:
 
 
 def fit_json(fit: Any, summary: Any, forecast: pd.DataFrame | None) -> str:
-    """A fit's settings, parameters, peak, spectrum and forecast."""
+    """A fit's settings, verdict, parameters, peaks, spectrum and forecast."""
     spectrum = fit.spectrum()
     peak = fit.peak()
     periods = peak["period"].to_series().dropna()
     settings = {name: fit.settings[name] for name in ("order", "prior", "seed")}
     results = {
+        "verdict": fit.verdict.to_dict(),
         "converged": fit.converged,
         "convergence": records(pd.DataFrame(fit.settings["convergence"])),
         "parameters": records(summary.table, "index"),
         "peak": {"probability": peak.probability, "period": periods.median() if len(periods) else None},
+        "peaks": records(fit.peaks()),
+        "outliers": [{"time": time, "value": value} for time, value in fit.outliers.items()],
         "lines": records(fit.lines),
         "orders": records(fit.orders),
         "spectrum": records(spectrum.to_dataframe().reset_index(), "list"),
@@ -36,7 +39,17 @@ def fit_json(fit: Any, summary: Any, forecast: pd.DataFrame | None) -> str:
     return dumped(spectrum.attrs | settings | results)
 
 
-def comparison_json(comparison: Any) -> str:
-    """A comparison's three tables."""
-    names = ("table", "kl", "expected_loss")
-    return dumped({name: records(getattr(comparison, name), "index") for name in names})
+def comparison_json(comparison: Any, bands: list[tuple[float, float]]) -> str:
+    """A comparison's tables, each fit's verdict, and for independent series the contrasts."""
+    content = {name: records(getattr(comparison, name), "index") for name in ("table", "kl", "expected_loss")}
+    content["verdicts"] = {name: fit.verdict.to_dict() for name, fit in comparison.fits.items()}
+    content["band_ratios"] = [
+        {"low": low, "high": high} | row
+        for low, high in bands
+        for row in records(
+            comparison.band_ratio((low, high)).drop_dims(["chain", "draw"]).to_dataframe().reset_index()
+        )
+    ]
+    content["same_shape"] = comparison.same_shape.to_dict() if comparison.is_independent else None
+    content["differences"] = records(comparison.differences) if comparison.is_independent else None
+    return dumped(content)

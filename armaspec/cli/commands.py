@@ -85,7 +85,15 @@ def fit(
     help="Separated by commas.",
 )
 @options.modelling
-@options.out("Write comparison.png, comparison.csv, kl.csv and spectra.csv here.")
+@click.option(
+    "--band",
+    "bands",
+    multiple=True,
+    metavar="LOW,HIGH",
+    callback=lambda _context, _option, texts: [options.parsed_band(text) for text in texts],
+    help="Compare different series' power between these frequencies. Repeat for several.",
+)
+@options.out("Write comparison.html, comparison.png, comparison.csv, kl.csv and spectra.csv here.")
 @options.as_json
 @options.running
 def compare(
@@ -94,6 +102,7 @@ def compare(
     exog: tuple[str, ...],
     orders: tuple[str, ...],
     priors: tuple[str, ...],
+    bands: list[tuple[float, float]],
     out: Path | None,
     as_json: bool,
     **rest: Any,
@@ -135,7 +144,7 @@ def compare(
     for label, (source, column, order, prior) in plans.items():
         data = tables[source, column]
         fits[label] = armaspec.fit(data.series, parsed[order], named[prior], exog=data.exog, **fitting)
-    output.show_comparison(armaspec.compare(fits), out, as_json)
+    output.show_comparison(armaspec.compare(fits), bands, out, as_json)
 
 
 @click.command("fit-many")

@@ -76,6 +76,13 @@ modelling = together(
         help="Pure tones: search for them, fit none, or fit them at these frequencies.  "
         "[default: auto; none for a fixed order]",
     ),
+    click.option(
+        "--outliers",
+        type=click.Choice(["keep", "mask"], case_sensitive=False),
+        default="keep",
+        show_default=True,
+        help="mask turns gross outliers into gaps, and fits again.",
+    ),
     click.option("--draws", default=1000, show_default=True, help="Draws in each chain."),
     click.option("--chains", default=4, show_default=True),
     click.option("--seed", type=int, help="The same seed gives the same draws."),
@@ -146,6 +153,15 @@ def parsed_lines(text: str | None) -> str | list[float]:
         raise InputError(
             f"--lines must be auto, none, or frequencies separated by commas, such as 50,100, not {text!r}."
         ) from None
+
+
+def parsed_band(text: str) -> tuple[float, float]:
+    """The value of --band."""
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--band must be two frequencies LOW,HIGH, such as 8,12, not {text!r}.") from None
+    return low, high
 
 
 def listed(values: tuple[str, ...]) -> list[str]:

@@ -39,7 +39,7 @@ def prepare(out: Path | None, *sources: str) -> None:
 def planned_files(command: str, options: dict[str, Any]) -> list[str]:
     """The names of the files that the command will write."""
     if command == "compare":
-        return ["comparison.csv", "kl.csv", "spectra.csv", "comparison.png"]
+        return ["comparison.csv", "kl.csv", "spectra.csv", "comparison.png", "comparison.html"]
     if command == "fit-many":
         return ["spectra.nc", "series.csv"]
     if command == "experiment":
@@ -89,17 +89,21 @@ def write_fit(fit: Any, summary: str, forecast: xr.Dataset | None, folder: Path)
     fit.report(folder / "report.html", forecast)
 
 
-def show_comparison(comparison: Any, out: Path | None, as_json: bool) -> None:
+def show_comparison(
+    comparison: Any, bands: list[tuple[float, float]], out: Path | None, as_json: bool
+) -> None:
     """The results of ``armaspec compare``."""
+    printed = comparison_json(comparison, bands) if as_json else comparison.summary(bands)
     if out is not None:
         with prepared_folder().publishing() as staging:
             write_csv(comparison.table, staging / "comparison.csv")
             write_csv(comparison.kl.rename_axis("fit"), staging / "kl.csv")
             write_csv(comparison.spectra.to_dataframe(["fit", "freq"]), staging / "spectra.csv")
             write_figure(comparison.plot(), staging / "comparison.png")
-    click.echo(comparison_json(comparison) if as_json else repr(comparison))
+            comparison.report(staging / "comparison.html", bands)
+    click.echo(printed)
     if out is not None:
-        click.echo(f"\nWrote the results to {out}.", err=True)
+        click.echo(f"\nWrote the results to {out}. Open {out / 'comparison.html'}", err=True)
 
 
 def show_many(fits: Any, out: Path) -> None:

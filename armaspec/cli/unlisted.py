@@ -50,6 +50,7 @@ LAYOUTS = [
             "kl.csv": rb"fit,.*\n.*?,0\.0,",
             "spectra.csv": b"fit," + SPECTRUM,
             "comparison.png": FIGURE,
+            "comparison.html": rb"(?s)<!doctype html>.{,200}<title>Comparison of ",
         },
     ),
     Layout("fit-many", {"spectra.nc": NETCDF, "series.csv": rb"series,status,file,reason\r?\n"}),

@@ -14,6 +14,8 @@ from armaspec.types import Array
 # Both count in units of sampling noise: n(1 − |root|), and n|λ − μ|²/|1 − λμ̄|, about a χ² statistic.
 NEAR_BOUNDARY = 15
 NEARLY_CANCELLING = 12
+# The upper end of the interval of a root on the circle is within this, in nine series of ten.
+ON_BOUNDARY = 4
 # In a very short series every root is within noise of the boundary. Below this modulus none is reported.
 HIGH_MODULUS = 0.85
 # In radians. A root at a smaller angle acts as a real one.
@@ -24,12 +26,20 @@ PROB = 0.9
 
 
 class BoundaryRoot(NamedTuple):
-    """The largest inverse root of the "AR" or "MA" polynomial in steps of ``stride`` samples."""
+    """The largest inverse root of the "AR" or "MA" polynomial in steps of ``stride`` samples.
+
+    ``reaches_circle`` says whether its interval comes as near the circle as that of a root on it would.
+    """
 
     kind: str
     stride: int
     modulus: Interval
     angle: float
+    reaches_circle: bool
+
+    def cycles(self, length: int) -> float:
+        """How often its cycle repeats in this many samples."""
+        return length * self.angle / (2 * np.pi)
 
     @property
     def is_real(self) -> bool:
@@ -57,7 +67,9 @@ def boundary_roots(posterior: Posterior) -> list[BoundaryRoot]:
     found = []
     for (kind, stride), roots in sorted(largest.items()):
         modulus = central_interval(np.abs(roots), PROB)
-        root = BoundaryRoot(kind, stride, modulus, float(np.median(np.abs(np.angle(roots[roots != 0])))))
+        angle = float(np.median(np.abs(np.angle(roots[roots != 0]))))
+        reaches_circle = posterior.observed / stride * (1 - modulus.upper) <= ON_BOUNDARY
+        root = BoundaryRoot(kind, stride, modulus, angle, bool(reaches_circle))
         # A complex pair has twice the information about its modulus, and no mean to bias it.
         near = NEAR_BOUNDARY if root.is_real else NEAR_BOUNDARY / 3
         if modulus.median >= HIGH_MODULUS and posterior.observed / stride * (1 - modulus.median) <= near:

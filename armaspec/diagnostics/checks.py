@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from armaspec.diagnostics.periodogram import autocorrelations, fourier_frequencies, ordinates, pooled
 from armaspec.diagnostics.quantiles import central_interval
+from armaspec.diagnostics.seasons import longest_stride
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.window import Budget, Window, one_step
 from armaspec.results.posterior import Posterior, Stream
@@ -48,48 +49,76 @@ class Panel(NamedTuple):
     predicted: Array
 
 
+def in_frames(window: Window, series: Array, fill: float) -> Array:
+    """From (..., time) to (..., segment, time), with the shorter segments filled up."""
+    segments = list(window.segments.values())
+    if len(segments) == 1:
+        return series[..., None, :]
+    frames = np.full((*series.shape[:-1], len(segments), max(own.stop - own.start for own in segments)), fill)
+    for number, own in enumerate(segments):
+        frames[..., number, : own.stop - own.start] = series[..., own]
+    return frames
+
+
 def residuals(window: Window, series: Array) -> tuple[Array, int]:
-    """Rows differenced and less their least-squares mean, with 0 in the gaps; and the count outside them."""
+    """Segments differenced and less their least-squares mean, with 0 in the gaps; and the count of the rest.
+
+    From (row, time) to (row, segment, time).
+    """
     posterior = window.posterior
     if posterior.varying_mean is not None:
         series = series - window.mean(np.arange(len(posterior))).mean(axis=0)
     difference = posterior.differencing.apply
-    seen = ~np.isnan(difference(window.values))
-    basis = np.linalg.qr(difference(window.regressors)[:, seen].T).Q
-    kept = difference(series)[:, seen]
-    left = np.zeros((len(series), len(seen)))
-    left[:, seen] = kept - (kept @ basis) @ basis.T
+    seen = ~np.isnan(difference(in_frames(window, window.values, np.nan)))
+    regressors = difference(in_frames(window, window.regressors, 0.0))
+    left = np.where(seen, difference(in_frames(window, series, 0.0)), 0)
+    for number, own in enumerate(seen):
+        basis = np.linalg.qr(np.where(own, regressors[:, number], 0).T).Q * own[:, None]
+        left[:, number] -= (left[:, number] @ basis) @ basis.T
     return left, int(seen.sum())
+
+
+def pooled_correlations(frames: Array, lags: int) -> Array:
+    """From (row, segment, time) to (row, lag). No product reaches from one segment into the next."""
+    if frames.shape[1] > 1:
+        frames = np.pad(frames, [(0, 0), (0, 0), (0, lags)])
+    return autocorrelations(frames.reshape(len(frames), -1), lags)
 
 
 def lags_to_check(posterior: Posterior, count: int) -> int:
     """R's usual number, or two seasons, but no more than a quarter of the ``count`` points."""
-    strides = [pair.stride for component in posterior.components for pair in component.specification.pairs]
-    season = max(posterior.mean_model.period or 0, *posterior.differencing.strides, *strides)
+    season = max(posterior.mean_model.period or 0, longest_stride(posterior))
     return int(max(1, min(count // 4, max(10 * np.log10(count), 2 * season))))
 
 
-def innovation_statistics(errors: Array, points: Array, lags: int) -> dict[str, Array]:
-    """For each row of standardised errors at these points."""
+def on_grid(window: Window, values: Array, points: Array) -> Array:
+    """From (row, point) to (row, segment, time), with 0 at the other times."""
+    if len(points) == len(window.values):
+        return in_frames(window, values, 0.0)
+    grid = np.zeros((len(values), len(window.values)))
+    grid[:, points] = values
+    return in_frames(window, grid, 0.0)
 
-    def on_grid(values: Array) -> Array:
-        grid = np.zeros((len(values), points[-1] - points[0] + 1))
-        grid[:, points - points[0]] = values
-        return grid
 
-    def ljung_box(values: Array) -> Array:
-        return autocorrelations(on_grid(values), lags) ** 2 @ (1 / (len(points) - np.arange(1, lags + 1)))
+def innovation_statistics(window: Window, errors: Array, points: Array, lags: int) -> dict[str, Array]:
+    """For each row of standardised errors at these points. "correlations" has a column for each lag."""
+
+    def ljung_box(correlations: Array) -> Array:
+        return correlations**2 @ (1 / (len(points) - np.arange(1, lags + 1)))
 
     errors = (errors - errors.mean(axis=1, keepdims=True)) / errors.std(axis=1, keepdims=True)
     squares = errors**2
-    cumulative = np.cumsum(ordinates(on_grid(errors), len(points)), axis=1)
+    frames = on_grid(window, errors, points)
+    correlations = pooled_correlations(frames, lags)
+    cumulative = np.cumsum(ordinates(frames, len(points)).sum(axis=1), axis=1)
     even = np.arange(1, cumulative.shape[1] + 1) / cumulative.shape[1]
     return {
-        "whiteness": ljung_box(errors),
+        "correlations": correlations,
+        "whiteness": ljung_box(correlations),
         "flatness": np.abs(cumulative / cumulative[:, -1:] - even).max(axis=1),
         "skewness": np.abs(np.vecdot(squares, errors)),
         "kurtosis": np.vecdot(squares, squares),
-        "volatility": ljung_box(squares - 1),
+        "volatility": ljung_box(pooled_correlations(on_grid(window, squares - 1, points), lags)),
     }
 
 
@@ -110,8 +139,8 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     # The first row is the data; the others are replicates with the same gaps.
     replicates = window.replicates(np.arange(len(window.values)), rng)
     left, count = residuals(window, np.vstack([window.values, replicates]))
-    power = ordinates(left, count) / fs
-    correlations = autocorrelations(left, lags)
+    power = ordinates(left, count).sum(axis=1) / fs
+    correlations = pooled_correlations(left, lags)
     departures = np.abs(correlations - correlations.mean(axis=0)) / (correlations.std(axis=0) + 1e-300)
     p_values = {
         "periodogram": share_as_extreme(power / (power.mean(axis=0) + 1e-300)),
@@ -120,16 +149,16 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
 
     errors = window.errors(one_step, points).standardised
     noise = np.asarray(rng.standard_normal(errors.shape))
-    actual = innovation_statistics(errors, points, lags)
-    expected = innovation_statistics(noise, points, lags)
-    p_values |= {name: float(np.mean(expected[name] >= actual[name])) for name in actual}
+    actual = innovation_statistics(window, errors, points, lags)
+    expected = innovation_statistics(window, noise, points, lags)
+    p_values |= {name: float(np.mean(expected[name] >= actual[name])) for name in actual if name in CHECKS}
 
     ranks = np.unique(np.linspace(0, len(points) - 1, MAX_QUANTILES).round().astype(int))
     power = pooled(power, MAX_ORDINATES)
     panels = {
         "periodogram": Panel("freq", power[0], power[1:]),
         "acf": Panel("lag", correlations[0], correlations[1:]),
-        "innovation_acf": Panel("lag", autocorrelations(errors, lags).mean(0), autocorrelations(noise, lags)),
+        "innovation_acf": Panel("lag", actual["correlations"].mean(axis=0), expected["correlations"]),
         "quantiles": Panel("normal", np.sort(errors)[:, ranks].mean(axis=0), np.sort(noise)[:, ranks]),
     }
     variables = {"p_value": ("check", np.array([p_values[name] for name in CHECKS]))}
@@ -140,10 +169,10 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     variables["innovations"] = ("time", errors.mean(axis=0))
     coordinates = {
         "check": list(CHECKS),
-        "freq": pooled(fourier_frequencies(left.shape[1], fs), MAX_ORDINATES),
+        "freq": pooled(fourier_frequencies(left.shape[-1], fs), MAX_ORDINATES),
         "lag": np.arange(1, lags + 1),
         "normal": ndtri((ranks + 0.5) / len(points)),
-        "time": window.times(points),
+        **window.labels(points),
     }
     attributes = {"prob": prob, "draws": len(errors), "thinning": window.note} | describe(posterior)
     return xr.Dataset(variables, coordinates, attributes)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.diagnostics.quantiles import interval_levels, sorted_quantile
+from armaspec.diagnostics.quantiles import Interval, interval_levels, sorted_quantile
 from armaspec.diagnostics.tails import MAX_LEVEL, mean_cap, pareto_k
 from armaspec.types import Array
 
@@ -15,6 +15,8 @@ BLOCK_VALUES = 2**18
 
 # Gives the (frequency, draw) values at a slice of the frequencies.
 type Curves = Callable[[slice], Array]
+# Gives those values widened, from the slice and the values.
+type Widen = Callable[[slice, Array], Array]
 
 
 class Estimate(NamedTuple):
@@ -24,14 +26,20 @@ class Estimate(NamedTuple):
     capped: Array
 
 
-class CurveSummary(NamedTuple):
-    """What `Fit.spectrum` documents, at each frequency."""
+class Bands(NamedTuple):
+    """The pointwise band, and the one that holds whole curves."""
 
-    density: Array
     lower: Array
     upper: Array
     band_lower: Array
     band_upper: Array
+
+
+class CurveSummary(NamedTuple):
+    """What `Fit.spectrum` documents, at each frequency."""
+
+    density: Array
+    bands: Bands
     mcse: Array
     pareto_k: Array
     capped: Array
@@ -98,8 +106,9 @@ def relative_error(values: Array, ordered: Array, estimate: Estimate, estimator:
     return mean_error(ratios)
 
 
-def reach(values: Array, lower: Array, median: Array, upper: Array) -> Array:
+def reach(values: Array, pointwise: Interval) -> Array:
     """For each draw, how far the pointwise band must stretch on the log scale to hold its whole curve."""
+    median, lower, upper = pointwise
     logs = np.log(values / median[:, None])
     # Among very few draws, a side of the band can have no width.
     above = np.maximum(np.log(upper / median), np.finfo(float).eps)
@@ -107,39 +116,59 @@ def reach(values: Array, lower: Array, median: Array, upper: Array) -> Array:
     return np.maximum(logs / above[:, None], logs / below[:, None]).max(axis=0)
 
 
-def summarise_curves(
-    curves: Curves, frequencies: int, draws: int, estimator: str, prob: float
-) -> CurveSummary:
-    """The estimate, its bands and its errors.
+class BandBuilder:
+    """Gathers the bands, a block of frequencies at a time.
 
     The simultaneous band stretches the pointwise one about the median, on the log scale, until it holds
     the share ``prob`` of whole curves.
     """
-    levels = interval_levels(prob)
-    density, lower, median, upper, mcse, shape = np.empty((6, frequencies))
+
+    def __init__(self, frequencies: int, draws: int, prob: float) -> None:
+        self.prob = prob
+        self.quantiles = Interval(*np.empty((3, frequencies)))
+        self.stretch = np.zeros(draws)
+
+    def add(self, part: slice, values: Array, ordered: Array | None = None) -> None:
+        """``ordered`` are the values with each row sorted, if the caller has them."""
+        ordered = np.sort(values, axis=1) if ordered is None else ordered
+        own = Interval(*(sorted_quantile(ordered, level) for level in interval_levels(self.prob)))
+        for quantile, found in zip(self.quantiles, own, strict=True):
+            quantile[part] = found
+        np.maximum(self.stretch, reach(values, own), out=self.stretch)
+
+    def finish(self) -> Bands:
+        """Once every frequency has been added."""
+        median, lower, upper = self.quantiles
+        # A little more, so that rounding leaves the last curve inside.
+        factor = max(1.0, np.quantile(self.stretch, self.prob, method="higher") * (1 + 1e-12))
+        return Bands(lower, upper, median * (lower / median) ** factor, median * (upper / median) ** factor)
+
+
+def bands_of(curves: Curves, frequencies: int, draws: int, prob: float) -> Bands:
+    """The bands alone."""
+    builder = BandBuilder(frequencies, draws, prob)
+    for part in blocks(frequencies, draws):
+        builder.add(part, curves(part))
+    return builder.finish()
+
+
+def summarise_curves(
+    curves: Curves, frequencies: int, draws: int, estimator: str, prob: float, widen: Widen | None = None
+) -> CurveSummary:
+    """The estimate, its errors, and its bands, which are of the widened curves if ``widen`` is given."""
+    density, mcse, shape = np.empty((3, frequencies))
     capped = np.empty(frequencies, bool)
-    stretch = np.zeros(draws)
+    builder = BandBuilder(frequencies, draws, prob)
     for part in blocks(frequencies, draws):
         values = curves(part)
         ordered = np.sort(values, axis=1)
-        lower[part] = sorted_quantile(ordered, levels.lower)
-        median[part] = sorted_quantile(ordered, levels.median)
-        upper[part] = sorted_quantile(ordered, levels.upper)
-        np.maximum(stretch, reach(values, lower[part], median[part], upper[part]), out=stretch)
         estimate = point_estimate(ordered, estimator)
         density[part] = estimate.value
         capped[part] = estimate.capped
         mcse[part] = estimate.value * relative_error(values, ordered, estimate, estimator)
         shape[part] = pareto_k(averaged_values(ordered, estimator))
-    # A little more, so that rounding leaves the last curve inside.
-    factor = max(1.0, np.quantile(stretch, prob, method="higher") * (1 + 1e-12))
-    return CurveSummary(
-        density=density,
-        lower=lower,
-        upper=upper,
-        band_lower=median * (lower / median) ** factor,
-        band_upper=median * (upper / median) ** factor,
-        mcse=mcse,
-        pareto_k=shape,
-        capped=capped,
-    )
+        if widen is None:
+            builder.add(part, values, ordered)
+        else:
+            builder.add(part, widen(part, values))
+    return CurveSummary(density, builder.finish(), mcse, shape, capped)

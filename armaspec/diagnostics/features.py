@@ -1,4 +1,4 @@
-"""Questions to the spectrum: peaks, band power, autocovariance, impulse response and roots."""
+"""Questions to the spectrum: band power, autocovariance, impulse response and roots."""
 
 from typing import Any
 
@@ -6,10 +6,11 @@ import numpy as np
 import xarray as xr
 
 from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
-from armaspec.diagnostics.lines import line_draws, resolution
+from armaspec.diagnostics.lines import line_draws
 from armaspec.diagnostics.quantiles import central_interval, interval_columns
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.tails import few_draws_carry, reaches_unit_root
+from armaspec.diagnostics.widening import widened
 from armaspec.results.posterior import Posterior
 from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
@@ -29,45 +30,34 @@ def lines_inside(frequency: Array, band: Band) -> Array:
     return (band.low < omega) & (omega <= band.high)
 
 
-def peak(posterior: Posterior, band: Any) -> xr.Dataset:
-    """The result of `Fit.peak`. A line's height is that of its triangle in `Fit.spectrum`."""
-    axis = posterior.axis
-    band = Band(0.0, np.pi) if band is None else checked_band(axis, band)
-    found = posterior.processes.highest_peak(*band)
-    omega = found.omega.copy()
-    height = one_sided_density(found.gain, posterior.sigma, axis.fs)
-    lines = line_draws(posterior)
-    for frequency, power in zip(lines.frequency.T, lines.power.T, strict=True):
-        ground = posterior.density(2 * np.pi * np.median(frequency, keepdims=True)).ravel()
-        line_height = (ground + power / resolution(posterior)) / axis.fs
-        higher = lines_inside(frequency, band) & (line_height > np.nan_to_num(height))
-        omega[higher] = 2 * np.pi * frequency[higher]
-        height[higher] = line_height[higher]
-    frequency = per_unit(omega, axis)
-    variables = {
-        "frequency": posterior.labelled(frequency).assign_attrs(units=axis.frequency_label),
-        "period": posterior.labelled(1 / frequency).assign_attrs(units=axis.period_label),
-        "height": posterior.labelled(height),
-    }
-    return xr.Dataset(
-        variables, attrs={"probability": float(np.mean(~np.isnan(omega)))} | describe(posterior)
-    )
-
-
-def band_power(posterior: Posterior, band: Any) -> xr.DataArray:
+def band_power(posterior: Posterior, band: Any, widen: bool = True) -> xr.DataArray:
     """The result of `Fit.band_power`. A line counts whole, in the band that holds its frequency."""
     band = checked_band(posterior.axis, band)
     integral = posterior.processes.band_integral(*band)
     # In radians, a unit of time holds 2π samples.
     power = one_sided_density(integral, posterior.sigma, fs=2 * np.pi)
+    if widen:
+        power = widened(posterior, power)
     lines = line_draws(posterior)
     power += np.sum(lines.power * lines_inside(lines.frequency, band), axis=1)
     return posterior.labelled(power).rename("band_power").assign_attrs(describe(posterior))
 
 
-def long_run_variance(posterior: Posterior) -> xr.DataArray:
+def band_ratio(posterior: Posterior, band: Any, reference: Any, widen: bool = True) -> xr.DataArray:
+    """The result of `Fit.band_ratio`."""
+    ratio = band_power(posterior, band, widen) / band_power(posterior, reference, widen)
+    inner, outer = (checked_band(posterior.axis, own) for own in (band, reference))
+    if outer.low <= inner.low and inner.high <= outer.high:
+        # Widening stretches each power by itself, which could lift a share of nearly 1 above it.
+        ratio = ratio.clip(max=1)
+    return ratio.rename("band_ratio").assign_attrs(describe(posterior))
+
+
+def long_run_variance(posterior: Posterior, widen: bool = True) -> xr.DataArray:
     """The result of `Fit.long_run_variance`."""
     variance = posterior.density(np.zeros(1)).ravel() / 2
+    if widen:
+        variance = widened(posterior, variance)
     return posterior.labelled(variance).rename("long_run_variance").assign_attrs(describe(posterior))
 
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armaspec.diagnostics.lines import line_grid
+from armaspec.diagnostics.lines import line_grid, resolution
+from armaspec.diagnostics.memory import once_per_posterior
 from armaspec.errors import InputError
 from armaspec.process.grids import graded_edges, middles
 from armaspec.results.posterior import Posterior
@@ -39,9 +40,10 @@ def per_unit(omega: Array, axis: TimeAxis) -> Array:
     return omega / (2 * np.pi) * axis.fs
 
 
+@once_per_posterior
 def default_frequencies(posterior: Posterior) -> Array:
     """Evenly spaced, but for more points at sharp features and at lines. Both ends are left out."""
-    finest = FINEST_STEP * 2 * np.pi / posterior.axis.length
+    finest = FINEST_STEP * 2 * np.pi * resolution(posterior)
     omega = middles(graded_edges(posterior.processes.sharp_features(), GRID, CLOSENESS, finest))
     # An integral over the grid misses what lies beyond its ends, so the grid goes as near as the data see.
     near_ends = np.array([omega[0], np.pi - omega[-1]])[:, None] / [4, 16]
@@ -52,7 +54,7 @@ def default_frequencies(posterior: Posterior) -> Array:
 
 def checked_frequencies(posterior: Posterior, freq: Any) -> Array:
     """A user's frequencies, or for None the default ones."""
-    return default_frequencies(posterior) if freq is None else frequencies_within(posterior.axis, freq)
+    return default_frequencies(posterior).copy() if freq is None else frequencies_within(posterior.axis, freq)
 
 
 def frequencies_within(axis: TimeAxis, freq: Any) -> Array:

@@ -45,9 +45,14 @@ def line_terms(posterior: Posterior) -> list[tuple[Line, dict[str, Array]]]:
     return [(line, {term: next(columns) for term in line.terms}) for line in posterior.mean_model.lines]
 
 
+def span(posterior: Posterior) -> int:
+    """The length of the series, or of its longest segment."""
+    return max(segment.stop - segment.start for segment in posterior.observations.segments)
+
+
 def resolution(posterior: Posterior) -> float:
     """In cycles per sample. The series cannot tell apart two frequencies that are closer."""
-    return 1 / posterior.axis.length
+    return 1 / span(posterior)
 
 
 def line_draws(posterior: Posterior) -> LineDraws:
@@ -88,6 +93,9 @@ def line_table(posterior: Posterior, prob: float) -> pd.DataFrame:
         "phase": np.angle(typical) + np.angle(direction * typical.conj()),
         "power": amplitude**2 / 2,
     }
+    if posterior.is_segmented:
+        # Each segment has a phase of its own.
+        quantities["phase"] = np.full(amplitude.shape, np.nan)
     columns: dict[str, Array] = {}
     for name, values in quantities.items():
         columns |= interval_columns(name, values, prob)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincc
 
-from armaspec.diagnostics.periodogram import modelled_series
+from armaspec.diagnostics.lines import span
+from armaspec.diagnostics.memory import once_per_posterior
+from armaspec.diagnostics.periodogram import modelled_segments
 from armaspec.results.posterior import Posterior
 from armaspec.series import TimeAxis
 from armaspec.series.mean import MeanModel
@@ -66,8 +68,8 @@ def seasonal_effects(posterior: Posterior) -> SeasonalEffects | None:
     return SeasonalEffects(period, positions, posterior.beta[:, season_columns(posterior)] @ np.hstack(waves))
 
 
-def calendar_seasons(axis: TimeAxis) -> list[Season]:
-    """The cycles of the calendar that the series samples at least twice, and covers several times."""
+def calendar_seasons(axis: TimeAxis, length: int) -> list[Season]:
+    """The cycles of the calendar that are sampled at least twice, and fit several times into ``length``."""
     if axis.unit not in SECONDS_IN:
         return []
     seasons = []
@@ -75,7 +77,7 @@ def calendar_seasons(axis: TimeAxis) -> list[Season]:
         period = axis.fs * SECONDS_IN[cycle] / SECONDS_IN[axis.unit]
         if abs(period - round(period)) < WHOLE_TOLERANCE * period:
             period = round(period)
-        if 2 <= period <= axis.length / MIN_CYCLES:
+        if 2 <= period <= length / MIN_CYCLES:
             seasons.append(Season(cycle, period))
     return seasons
 
@@ -97,13 +99,19 @@ def season_p_value(series: Array, period: float) -> float:
     return float(gammaincc(len(log_p_values), -sum(log_p_values)))
 
 
-def missed_season(posterior: Posterior) -> Season | None:
-    """The shortest cycle of the calendar that the series shows, if the model has no period."""
+def longest_stride(posterior: Posterior) -> int:
+    """The period of the model's seasonal factors or differences, or 1 without them."""
     strides = [pair.stride for component in posterior.components for pair in component.specification.pairs]
-    seasons = calendar_seasons(posterior.axis)
-    if posterior.mean_model.period or posterior.differencing.seasonal or max(strides) > 1 or not seasons:
+    return max(strides + posterior.differencing.strides)
+
+
+@once_per_posterior
+def missed_season(posterior: Posterior) -> Season | None:
+    """The shortest cycle of the calendar that the longest segment shows, if the model has no period."""
+    seasons = calendar_seasons(posterior.axis, span(posterior))
+    if posterior.mean_model.period or longest_stride(posterior) > 1 or not seasons:
         return None
-    series = modelled_series(posterior)
+    series = max(modelled_segments(posterior), key=len)
     # Differences flatten the steep background of a trend, which would leak into every frequency.
-    series = np.nan_to_num(series if posterior.differencing.degree else np.diff(series))
+    series = series if posterior.differencing.degree else np.diff(series)
     return next((season for season in seasons if season_p_value(series, season.period) < ALARM), None)

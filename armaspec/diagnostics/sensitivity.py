@@ -3,8 +3,7 @@
 import numpy as np
 
 from armaspec.priors import Prior, as_prior
-from armaspec.priors.density import log_density_at
-from armaspec.process.families import Specification
+from armaspec.priors.density import log_prior_of
 from armaspec.process.grids import midpoints
 from armaspec.results.posterior import Part, Posterior
 from armaspec.types import Array
@@ -15,13 +14,6 @@ FREQUENCIES = 128
 MAX_DRAWS = 4000
 # In posterior standard deviations: a smaller shift leaves a 90% band covering over 85%.
 SENSITIVE = 0.5
-
-
-def log_prior_of(specification: Specification, prior: Prior, pacf: Array) -> Array:
-    """The log density of a model's coefficients, under the family's own prior if it has one."""
-    if specification.own_prior is not None:
-        return np.log1p(-(pacf**2)) @ specification.own_prior
-    return np.sum([log_density_at(prior, own, pair.p) for pair, own in specification.split(pacf)], axis=0)
 
 
 def log_prior_in(posterior: Posterior, part: Part, rival: Prior | None) -> Array:

@@ -1,15 +1,19 @@
 """The Bayesian spectral density, with its bands and its Monte Carlo error."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from armaspec.diagnostics.curves import ESTIMATORS, Curves, blocks, estimate_curve, summarise_curves
+from armaspec.diagnostics.curves import ESTIMATORS, blocks, estimate_curve, summarise_curves
 from armaspec.diagnostics.frequencies import angular, checked_frequencies
 from armaspec.diagnostics.lines import line_draws, line_shapes
+from armaspec.diagnostics.widening import Widener, widening, widening_factor
 from armaspec.errors import InputError
 from armaspec.results.posterior import Posterior
+from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
 from armaspec.validation import one_of, probability
 
@@ -23,21 +27,46 @@ def background_estimate(posterior: Posterior, omega: Array, estimator: str) -> A
     return estimate_curve(lambda part: posterior.density(omega[part]), len(omega), len(posterior), estimator)
 
 
-def density_curves(posterior: Posterior, freq: Array) -> Curves:
-    """Each draw's density at these frequencies, with its lines, per cycle per unit of time."""
-    axis = posterior.axis
-    omega = angular(freq, axis)
-    shapes = line_shapes(posterior, freq / axis.fs)
-    power = line_draws(posterior).power
+@dataclass(frozen=True)
+class Densities:
+    """Each draw's density with its lines, per cycle per unit of time, at slices of some frequencies."""
 
-    def curves(part: slice) -> Array:
-        density = posterior.density(omega[part])
-        if shapes[part].any():
-            density += shapes[part] @ power.T
-        density /= axis.fs
-        return density
+    posterior: Posterior
+    freq: Array
 
-    return curves
+    @cached_property
+    def line_shapes(self) -> Array:
+        """Of shape (frequency, line), per cycle per unit of time."""
+        fs = self.posterior.axis.fs
+        return line_shapes(self.posterior, self.freq / fs) / fs
+
+    @cached_property
+    def _line_power(self) -> Array:
+        return line_draws(self.posterior).power
+
+    @cached_property
+    def _widener(self) -> Widener | None:
+        return Widener.of(self.posterior)
+
+    def _background(self, part: slice) -> Array:
+        axis = self.posterior.axis
+        gain = self.posterior.processes.gain(angular(self.freq[part], axis))
+        return one_sided_density(gain, self.posterior.sigma, axis.fs)
+
+    def _with_lines(self, part: slice, background: Array) -> Array:
+        shapes = self.line_shapes[part]
+        return background + shapes @ self._line_power.T if shapes.any() else background
+
+    def exact(self, part: slice) -> Array:
+        """Of shape (frequency, draw)."""
+        return self._with_lines(part, self._background(part))
+
+    def widened(self, part: slice, exact: Array | None = None) -> Array:
+        """With the background widened, if the innovations call for it. ``exact`` saves work."""
+        if self._widener is None:
+            return self.exact(part) if exact is None else exact
+        background = self._background(part) if exact is None or self.line_shapes[part].any() else exact
+        return self._with_lines(part, self._widener.widen(background))
 
 
 def series_name(posterior: Posterior) -> str:
@@ -70,21 +99,37 @@ def describe(posterior: Posterior) -> dict[str, Any]:
     }
 
 
-def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float) -> xr.Dataset:
+def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float, widen: bool = True) -> xr.Dataset:
     """The result of `Fit.spectrum`."""
     estimator = one_of(estimator, "estimator", ESTIMATORS)
     prob = probability(prob)
     freq = checked_frequencies(posterior, freq)
     axis = posterior.axis
-    summary = summarise_curves(density_curves(posterior, freq), len(freq), len(posterior), estimator, prob)
+    densities = Densities(posterior, freq)
+    widen = widen and widening(posterior).is_needed
+    summary = summarise_curves(
+        densities.exact, len(freq), len(posterior), estimator, prob, densities.widened if widen else None
+    )
     background = summary.density.copy()
-    at_lines = line_shapes(posterior, freq / axis.fs).any(axis=1)
+    at_lines = densities.line_shapes.any(axis=1)
     background[at_lines] = background_estimate(posterior, angular(freq[at_lines], axis), estimator) / axis.fs
-    columns = summary._asdict() | {"background": background}
+    columns = {
+        "density": summary.density,
+        **summary.bands._asdict(),
+        "mcse": summary.mcse,
+        "pareto_k": summary.pareto_k,
+        "capped": summary.capped,
+        "background": background,
+    }
+    attributes = {
+        "estimator": estimator,
+        "prob": prob,
+        "widening": widening_factor(posterior) if widen else 1.0,
+    }
     return xr.Dataset(
         {name: ("freq", values) for name, values in columns.items()},
         {"freq": ("freq", freq, {"units": axis.frequency_label})},
-        describe(posterior) | {"estimator": estimator, "prob": prob},
+        describe(posterior) | attributes,
     )
 
 
@@ -93,23 +138,8 @@ def spectrum_draws(posterior: Posterior, freq: Any) -> xr.DataArray:
     freq = checked_frequencies(posterior, freq)
     if len(freq) * len(posterior) > MAX_VALUES:
         raise InputError("That many draws × frequencies need over 1 GB. Ask for fewer frequencies.")
-    curves = density_curves(posterior, freq)
+    densities = Densities(posterior, freq)
     density = np.empty((len(freq), len(posterior)))
     for part in blocks(*density.shape):
-        density[part] = curves(part)
+        density[part] = densities.exact(part)
     return posterior.labelled(density.T, freq=freq).rename("density").assign_attrs(describe(posterior))
-
-
-def ratio_bands(posterior: Posterior, reference: Posterior, freq: Array, prob: float) -> dict[str, Array]:
-    """Pointwise and simultaneous bands of one spectrum over another, from independent draws of each."""
-    count = len(reference)
-    own = np.linspace(0, len(posterior) - 1, count).round().astype(int)
-    partners = np.random.default_rng(0).permutation(count)
-    above = density_curves(posterior, freq)
-    below = density_curves(reference, freq)
-
-    def ratios(part: slice) -> Array:
-        return above(part)[:, own] / below(part)[:, partners]
-
-    summary = summarise_curves(ratios, len(freq), count, "median", prob)._asdict()
-    return {name: summary[name] for name in ("lower", "upper", "band_lower", "band_upper")}

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
+from armaspec.diagnostics.lines import span
 from armaspec.diagnostics.quantiles import sorted_quantile
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
@@ -85,4 +86,4 @@ def reaches_unit_root(posterior: Posterior) -> bool:
     """
     processes = posterior.thinned(DRAWS_FOR_UNIT_ROOT).processes
     summed_correlations = processes.gain(np.zeros(1)).ravel() / processes.autocovariance(0).ravel()
-    return bool(np.mean(summed_correlations > posterior.axis.length) >= UNIT_ROOT_SHARE)
+    return bool(np.mean(summed_correlations > span(posterior)) >= UNIT_ROOT_SHARE)

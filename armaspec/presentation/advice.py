@@ -3,12 +3,19 @@
 import numpy as np
 
 from armaspec.diagnostics.boundary import PROB, BoundaryRoot, boundary_roots, cancelling_distance
-from armaspec.diagnostics.seasons import Season, missed_season
+from armaspec.diagnostics.departures import departures
+from armaspec.diagnostics.lines import span
+from armaspec.diagnostics.quantiles import central_interval
+from armaspec.diagnostics.seasons import missed_season
 from armaspec.diagnostics.spectra import subject
+from armaspec.diagnostics.transforms import logarithm_helps
+from armaspec.presentation.findings import LOGARITHM, findings, outlier_text, season_advice, times_text
 from armaspec.results.components import has_coefficients
 from armaspec.results.posterior import Posterior
 
 MAX_DIFFERENCES = 2
+# Fewer cycles cannot show whether their phase holds.
+MIN_CYCLES_OF_A_LINE = 4
 
 
 def convergence_advice(posterior: Posterior) -> str:
@@ -42,26 +49,53 @@ def convergence_advice(posterior: Posterior) -> str:
     )
 
 
-def boundary_advice(posterior: Posterior, root: BoundaryRoot, season: Season | None) -> str:
-    """What a root near the unit circle suggests. ``season`` is one that the model lacks, if any."""
+def differencing_advice(posterior: Posterior, root: BoundaryRoot, roots: list[BoundaryRoot]) -> str:
+    """For a real root. ``roots`` are all those near the boundary."""
     d = posterior.differencing.ordinary
-    if root.stride > 1 and root.kind == "MA":
-        return "The season may be fixed, so that a seasonal difference is one too many."
+    trend = posterior.mean_model.trend
+    if {own.kind for own in roots if own.is_real and own.stride == 1} == {"AR", "MA"}:
+        return "The AR and the MA root there nearly cancel, so neither says to change the differencing."
+    if not root.reaches_circle:
+        return "The data put it inside, so the differencing can stay."
+    if root.kind == "MA" and d == 0:
+        return "The spectrum nearly vanishes at frequency 0, as after differencing or a high-pass filter."
+    if root.kind == "MA":
+        # A drift becomes a trend, and without it the series would seem to need the difference again.
+        trend_option = ' with trend="ct"' if d == 1 and trend != "n" and has_clear_mean(posterior) else ""
+        return f"The series may be over-differenced: try d={d - 1}{trend_option}."
+    if d == MAX_DIFFERENCES:
+        return "The series may have a further unit root, or be explosive."
+    return f"The series may have a unit root: try d={d + 1}."
+
+
+def has_clear_mean(posterior: Posterior) -> bool:
+    """Whether the mean's interval leaves out 0."""
+    mean = central_interval(posterior.beta[:, 0], PROB)
+    return bool(mean.lower > 0 or mean.upper < 0)
+
+
+def boundary_advice(posterior: Posterior, root: BoundaryRoot, roots: list[BoundaryRoot]) -> str:
+    """What a root near the unit circle suggests. ``roots`` are all such."""
     if root.stride > 1:
+        if {own.kind for own in roots if own.stride > 1} == {"AR", "MA"}:
+            return "The seasonal AR and MA roots nearly cancel, as for a season that changes slowly."
+        if root.kind == "MA":
+            return "The season may be fixed, so that a seasonal difference is one too many."
+        if posterior.differencing.seasonal:
+            return "The season wanders even after its difference."
         return "The season may wander: try a seasonal difference, as D in seasonal_order."
-    if root.kind == "MA" and root.is_real:
-        return "The series may be over-differenced: try " + (f"d={d - 1}." if d else "it undifferenced.")
+    if root.is_real:
+        return differencing_advice(posterior, root, roots)
     if root.kind == "MA":
         return "The spectrum nearly vanishes at one frequency, as after a filter or seasonal differencing."
-    if root.is_real:
-        differencing = f"differencing (d={d + 1}) or " if d < MAX_DIFFERENCES else ""
-        return f'The series may have a unit root or a trend: try {differencing}trend="ct".'
-    if season is not None:
-        return "The cycle may be fixed, not random."
-    return f"The cycle may be fixed, not random: try period={2 * np.pi / root.angle:.3g}."
+    has_line = root.reaches_circle and root.cycles(span(posterior)) >= MIN_CYCLES_OF_A_LINE
+    is_open = posterior.settings.get("searched_for_lines", True) or posterior.is_from_trace
+    if has_line and not is_open and missed_season(posterior) is None:
+        return 'The cycle may be fixed, not random: try lines="auto", which keeps a line only if it is one.'
+    return "The cycle is nearly regular over the whole series."
 
 
-def boundary_note(posterior: Posterior, root: BoundaryRoot, season: Season | None) -> str:
+def boundary_note(posterior: Posterior, root: BoundaryRoot, roots: list[BoundaryRoot]) -> str:
     """How near the root is, and what to try."""
     digits = int(np.clip(2 - np.log10(1 - min(root.modulus.median, 1) + 1e-12), 3, 9))
     median, lower, upper = (f"{value:.{digits}f}" for value in root.modulus)
@@ -69,7 +103,7 @@ def boundary_note(posterior: Posterior, root: BoundaryRoot, season: Season | Non
     polynomial = root.kind if root.stride == 1 else f"seasonal {root.kind}"
     return (
         f"The posterior is near the {boundary} boundary: the largest {polynomial} root has modulus {median} "
-        f"({PROB:.0%}: {lower} to {upper}). {boundary_advice(posterior, root, season)}"
+        f"({PROB:.0%}: {lower} to {upper}). {boundary_advice(posterior, root, roots)}"
     )
 
 
@@ -115,15 +149,39 @@ def prior_notes(posterior: Posterior) -> list[str]:
     return found
 
 
-def notes(posterior: Posterior) -> list[str]:
-    """All that the summary and the report remark on."""
-    season = missed_season(posterior)
+def outlier_notes(posterior: Posterior) -> list[str]:
+    """Of the outliers that were masked, and of those that are too small to fail the fit."""
     found = []
-    if season is not None:
-        found.append(
-            f"The series has a season that repeats every {season.cycle}, and the model has no period: try "
-            f"period={season.period:.7g}."
-        )
-    found += cancelling_notes(posterior)
-    found += [boundary_note(posterior, root, season) for root in boundary_roots(posterior)]
-    return found + scale_notes(posterior) + prior_notes(posterior)
+    if (masked := posterior.settings.get("masked")) is not None:
+        positions = np.array(masked["positions"], int)
+        if len(positions):
+            were = "outlier was masked as a gap" if len(positions) == 1 else "outliers were masked as gaps"
+            found.append(f"{len(positions):,} {were}, at {times_text(posterior, positions)}.")
+        else:
+            found.append("There was no outlier to mask.")
+    elif (minor := departures(posterior).outliers) is not None and not minor.matter:
+        found.append(f"{outlier_text(posterior, minor)} That is too little to distort the spectrum.")
+    return found
+
+
+def model_notes(posterior: Posterior) -> list[str]:
+    """Changes worth trying. Roots mean little until a contradiction is mended, so they wait for that."""
+    found = []
+    advised = " ".join(finding.advice for finding in findings(posterior))
+    season = missed_season(posterior)
+    if season is not None and "period=" not in advised:
+        found.append(season_advice(season))
+    if LOGARITHM not in advised and logarithm_helps(posterior):
+        found.append(LOGARITHM)
+    kinds = {finding.kind for finding in findings(posterior)}
+    if not kinds:
+        found += cancelling_notes(posterior)
+    if kinds <= {"misfit"}:
+        roots = boundary_roots(posterior)
+        found += [boundary_note(posterior, root, roots) for root in roots]
+    return found
+
+
+def notes(posterior: Posterior) -> list[str]:
+    """All that the summary and the report remark on, after the verdict."""
+    return outlier_notes(posterior) + model_notes(posterior) + scale_notes(posterior) + prior_notes(posterior)

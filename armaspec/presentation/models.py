@@ -11,6 +11,9 @@ from armaspec.results.posterior import Posterior
 
 # About one line of text.
 LISTED_ORDERS = 6
+# Beyond this order single coefficients mean little, and only the first few are printed.
+MAX_SHORT_ORDER = 6
+SHOWN_OF_LONG_ORDER = 3
 FAMILY_NAMES = {"arma": "ARMA", "seasonal": "seasonal ARMA"}
 
 # A coefficient as text, which is empty for 1, and what it multiplies.
@@ -82,13 +85,35 @@ def leading_text(posterior: Posterior) -> str:
     return f"The most probable candidate, the {specification.family} family"
 
 
+def shown_lags(order: int) -> range:
+    """Those of a polynomial's coefficients that are printed."""
+    return range(1, (order if order <= MAX_SHORT_ORDER else SHOWN_OF_LONG_ORDER) + 1)
+
+
+def omitted_coefficients(parameters: pd.DataFrame) -> list[str]:
+    """The rows of the table that a long model does not print."""
+    omitted = []
+    for name in ("ar", "ma", "sar", "sma"):
+        rows = [row for row in parameters.index if row.startswith(f"{name}[")]
+        omitted += rows[len(shown_lags(len(rows))) :]
+    return omitted
+
+
+def lagged_terms(medians: pd.Series, name: str, symbol: str, order: int, stride: int) -> list[Term]:
+    """Of one polynomial. Of a long one, the first few and the last."""
+    terms = {lag: (medians[f"{name}[{lag}]"], f"{symbol}[t-{lag * stride}]") for lag in range(1, order + 1)}
+    shown = [terms[lag] for lag in shown_lags(order)]
+    return shown if len(shown) == order else [*shown, ("", "..."), terms[order]]
+
+
 def sum_of(terms: list[Term]) -> str:
     """Such as "0.5 u[t-1] - 0.2 u[t-2] + e[t]"."""
     signed = [
         f"- {value.removeprefix('-')} {name}" if value.startswith("-") else f"+ {value} {name}"
         for value, name in terms
     ]
-    return " ".join(" ".join(signed).split()).removeprefix("+ ")
+    text = " ".join(" ".join(signed).split())
+    return f"-{text[2:]}" if text.startswith("-") else text.removeprefix("+ ")
 
 
 def differenced(name: str, differencing: Differencing) -> str:
@@ -124,12 +149,8 @@ def process_equations(specification: Specification, medians: pd.Series) -> list[
     symbols = [*"uvw"[: len(specification.pairs)], "e"]
     equations = []
     for pair, result, source in zip(specification.pairs, symbols, symbols[1:], strict=False):
-        ar = [
-            (medians[f"{pair.prefix}ar[{k}]"], f"{result}[t-{k * pair.stride}]") for k in range(1, pair.p + 1)
-        ]
-        ma = [
-            (medians[f"{pair.prefix}ma[{k}]"], f"{source}[t-{k * pair.stride}]") for k in range(1, pair.q + 1)
-        ]
+        ar = lagged_terms(medians, f"{pair.prefix}ar", result, pair.p, pair.stride)
+        ma = lagged_terms(medians, f"{pair.prefix}ma", source, pair.q, pair.stride)
         equations.append(f"{result}[t] = {sum_of([*ar, ('', f'{source}[t]'), *ma])}")
     return equations
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from armaspec.diagnostics.quantiles import Interval
+from armaspec.series import TimeAxis
 
 # Stands for a moment that does not exist.
 ABSENT = "-"
@@ -41,3 +42,28 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
 def p_value_text(value: float) -> str:
     """Such as "p = 0.31"."""
     return f"p < {MIN_P_VALUE}" if value < MIN_P_VALUE else f"p = {value:.2g}"
+
+
+def factor_text(value: float) -> str:
+    """To two digits, such as "0.25", "3.1" or "120"."""
+    return f"{float(f'{value:.2g}'):,g}"
+
+
+def band_text(axis: TimeAxis, low: float, high: float, *, with_unit: bool = True) -> str:
+    """Such as "from 8.1 to 12 Hz", with enough digits to tell the ends apart."""
+    digits = int(np.clip(magnitude(high) - magnitude(high - low or high / 100) + 2, 2, 12))
+    first, last = (f"{float(f'{end:.{digits}g}'):.12g}" for end in (low, high))
+    ends = f"at {first}" if low == high else f"from {first} to {last}"
+    return f"{ends} {axis.frequency_label}" if with_unit else ends
+
+
+def interval_cells(table: pd.DataFrame, name: str, *, with_range: bool = True) -> list[str]:
+    """The column ``name`` as text, to the precision of ``name_lower`` and ``name_upper``."""
+    texts = []
+    for median, lower, upper in table[[name, f"{name}_lower", f"{name}_upper"]].to_numpy():
+        if lower == upper:
+            texts.append(f"{median:.6g}")
+            continue
+        middle, low, high = (number(value, lower, upper) for value in (median, lower, upper))
+        texts.append(f"{middle} ({low} to {high})" if with_range else middle)
+    return texts

@@ -9,25 +9,31 @@ import xarray as xr
 from armaspec.diagnostics import features
 from armaspec.diagnostics.checks import ALARM
 from armaspec.diagnostics.forecasts import in_own_units
-from armaspec.diagnostics.periodogram import periodogram
+from armaspec.diagnostics.lines import resolution
+from armaspec.diagnostics.log_curves import log_curves
+from armaspec.diagnostics.peaks import peak_table, real_peaks
+from armaspec.diagnostics.periodogram import Periodogram, modelled_segments, periodogram, welch
 from armaspec.errors import InputError
 from armaspec.presentation.models import short_label, title
 from armaspec.presentation.numbers import p_value_text
 from armaspec.presentation.style import (
     BLUE,
+    DARK_GREY,
     DATA_GREY,
+    GREEN,
     ORANGE,
     SQUARE,
     axes_or_new,
     legend_above,
+    legend_below,
     literal,
     new_figure,
     set_title,
     shade,
+    shortened,
 )
 from armaspec.presentation.times import duration_unit
 from armaspec.results.posterior import Posterior
-from armaspec.series import TimeAxis
 from armaspec.series.time.units import SECONDS_IN
 from armaspec.types import Array
 from armaspec.validation import one_of
@@ -40,6 +46,27 @@ MIN_ORDER_PROBABILITY = 0.001
 DRAWS_OF_ROOTS = 400
 # A forecast follows at least this many points, or four times its own length.
 MIN_HISTORY = 60
+# The lowest frequencies, as a share of a linear axis. They matter if the series resolves a few of them,
+CROWDED_SHARE = 0.05
+MIN_CROWDED_CYCLES = 10
+# and the log spectrum makes this share of its rises and falls there, amounting to a factor of ten.
+CROWDED_MOVES = 0.4
+MIN_CROWDED_MOVE = np.log(10)
+# More labels would run into each other, as would two that are closer than this share of the axis.
+MAX_PEAK_LABELS = 5
+MIN_LABEL_DISTANCE = 0.07
+
+
+def crowds_low_frequencies(posterior: Posterior) -> bool:
+    """Whether a linear axis would squeeze the highest peak, or most of the curve's course, against 0."""
+    crowded = CROWDED_SHARE * np.pi
+    if CROWDED_SHARE / 2 / resolution(posterior) < MIN_CROWDED_CYCLES:
+        return False
+    curves = log_curves(posterior)
+    moves = np.abs(np.diff(curves.mean))
+    low_moves = moves[curves.omega[1:] < crowded].sum()
+    has_low_peak = any(peak.centre < crowded for peak in real_peaks(posterior)[:1])
+    return has_low_peak or bool(low_moves > max(MIN_CROWDED_MOVE, CROWDED_MOVES * moves.sum()))
 
 
 class FrequencyAxis(NamedTuple):
@@ -49,18 +76,21 @@ class FrequencyAxis(NamedTuple):
     logarithmic: bool = False
 
     @classmethod
-    def checked(cls, x: str, logx: bool | None) -> "FrequencyAxis":
-        """From a user's arguments. Periods are on a logarithmic axis by default."""
+    def checked(cls, x: str, logx: bool | None, *posteriors: Posterior) -> "FrequencyAxis":
+        """From a user's arguments. By default the axis is logarithmic for periods, or if a fit needs that."""
         by_period = one_of(x, "horizontal axis", ("frequency", "period")) == "period"
-        return cls(by_period, by_period if logx is None else logx)
+        if logx is None:
+            logx = by_period or any(map(crowds_low_frequencies, posteriors))
+        return cls(by_period, logx)
 
     def positions(self, freq: Array) -> Array:
         """Of these frequencies."""
         return 1 / freq if self.by_period else freq
 
-    def draw(self, ax: Any, axis: TimeAxis, freq: Array) -> None:
+    def draw(self, ax: Any, posterior: Posterior, freq: Array) -> None:
         """Label and scale the axis for these frequencies."""
-        lowest = max(freq.min(), axis.fs / axis.length)
+        axis = posterior.axis
+        lowest = max(freq.min(), axis.fs * min(resolution(posterior), 1 / 4))
         if self.by_period:
             label = f"Period ({axis.period_label})"
             limits = (2 / axis.fs, 1 / lowest)
@@ -89,6 +119,46 @@ def density_label(posterior: Posterior) -> str:
     return f"Density (variance per {unit})"
 
 
+def draw_raw_estimates(ax: Any, posterior: Posterior, horizontal: FrequencyAxis) -> Periodogram:
+    """The tapered periodogram and Welch's estimate. Returns the first."""
+    segments = modelled_segments(posterior)
+    fs = posterior.axis.fs
+    raw = periodogram(segments, fs, logarithmic=horizontal.logarithmic)
+    remarks = ["tapered", *["pooled"] * raw.averaged, *["gaps imputed"] * (not posterior.seen.all())]
+    dots = {"color": DATA_GREY, "markersize": 2 if raw.averaged else 3.5, "zorder": 0.9}
+    ax.plot(
+        horizontal.positions(raw.freq), raw.power, ".", label=f"Periodogram ({', '.join(remarks)})", **dots
+    )
+    if (average := welch(segments, fs)) is not None:
+        label = f"Welch (Hann, {average.length:,} points)"
+        ax.plot(
+            horizontal.positions(average.freq), average.power, color=DARK_GREY, linewidth=0.7, label=label
+        )
+    return raw
+
+
+def mark_peaks(ax: Any, posterior: Posterior, table: xr.Dataset, horizontal: FrequencyAxis) -> None:
+    """A mark over each peak and line, and the frequency or period of the highest few."""
+    from matplotlib.transforms import offset_copy
+
+    peaks = peak_table(posterior, None, table.prob)
+    peaks["where"] = horizontal.positions(peaks.frequency.to_numpy())
+    peaks = peaks[peaks["where"].between(*ax.get_xlim())]
+    above = offset_copy(ax.transData, ax.figure, y=7, units="points")
+    for is_line, own in peaks.groupby("is_line"):
+        look = {"color": ORANGE} if is_line else {"color": GREEN, "label": "Peaks"}
+        ax.plot(own["where"], own.height, "v", markersize=5, transform=above, zorder=4, **look)
+    labelled: list[float] = []
+    for peak in peaks.itertuples():
+        across = (ax.transScale + ax.transLimits).transform((peak.where, peak.height))[0]
+        if len(labelled) < MAX_PEAK_LABELS and all(
+            abs(across - own) > MIN_LABEL_DISTANCE for own in labelled
+        ):
+            labelled.append(across)
+            place = {"xytext": (0, 12), "textcoords": "offset points", "ha": "center"}
+            ax.annotate(f"{peak.where:.3g}", (peak.where, peak.height), fontsize="small", **place)
+
+
 def spectrum(
     posterior: Posterior,
     table: xr.Dataset,
@@ -99,32 +169,38 @@ def spectrum(
     with_periodogram: bool = True,
 ) -> Any:
     """The result of `Fit.spectrum`, drawn. Returns the axes."""
+    is_own_figure = ax is None
     ax = axes_or_new(ax)
-    horizontal.draw(ax, posterior.axis, table.freq.values)
+    horizontal.draw(ax, posterior, table.freq.values)
     where = horizontal.positions(table.freq.values)
     name = ESTIMATE_NAMES.get(table.estimator, f"{table.estimator.capitalize()} estimate")
-    ax.plot(where, table.background, color=BLUE, linewidth=1.8, label=name, zorder=3)
+    ax.plot(where, table.background, color=BLUE, linewidth=1.6, label=name, zorder=3)
     if posterior.mean_model.lines:
         at_lines = (table.density > table.background).values
         beside = np.convolve(at_lines, np.ones(3), mode="same") > 0
         label = "Spectral lines"
         ax.plot(where, table.density.where(beside), color=ORANGE, linewidth=1.2, label=label, zorder=2.9)
-    shade(ax, where, table.lower, table.upper, alpha=0.32, label=f"{table.prob:.0%} pointwise")
+    widened = f", widened {table.widening - 1:.0%}" if table.widening > 1 else ""
+    shade(ax, where, table.lower, table.upper, alpha=0.32, label=f"{table.prob:.0%} pointwise{widened}")
     shade(ax, where, table.band_lower, table.band_upper, alpha=0.14, label=f"{table.prob:.0%} simultaneous")
-    top = float(table.upper.max())
-    bottom = float(table.lower.min())
+    left, right = ax.get_xlim()
+    visible = (left <= where) & (where <= right)
+    top = float(table.upper.values[visible].max())
+    bottom = float(table.lower.values[visible].min())
     if with_periodogram:
-        raw = periodogram(posterior)
-        label = "Periodogram (neighbours averaged)" if raw.averaged else "Periodogram"
-        dots = {"color": DATA_GREY, "markersize": 3, "zorder": 0.9, "rasterized": raw.averaged}
-        ax.plot(horizontal.positions(raw.freq), raw.power, ".", label=label, **dots)
+        raw = draw_raw_estimates(ax, posterior, horizontal)
         top = max(top, raw.power.max(initial=0))
         # Room for the ordinates' scatter below the curve, though not for the few that are all but 0.
         bottom /= 2 if raw.averaged else 15
-    ax.set(yscale="log" if logy else "linear", ylim=(bottom / 1.5, top * 2) if logy else (0, top * 1.05))
-    ax.set_ylabel(density_label(posterior))
+    # The marks and their labels stand above the peaks.
+    limits = (bottom / 1.5, top * (top / bottom) ** 0.12) if logy else (0, top * 1.12)
+    ax.set(yscale="log" if logy else "linear", ylim=limits, ylabel=density_label(posterior))
+    mark_peaks(ax, posterior, table, horizontal)
     set_title(ax, f"{table.series}: {title(posterior)}")
-    ax.legend(frameon=False, fontsize="small")
+    if is_own_figure:
+        legend_below(ax)
+    else:
+        ax.legend(frameon=False, fontsize="small")
     return ax
 
 
@@ -157,7 +233,7 @@ def checks(posterior: Posterior, table: xr.Dataset) -> Any:
         ax.set(xlabel=panel.xlabel, ylabel=panel.ylabel)
         if dim == "lag":
             ax.xaxis.get_major_locator().set_params(integer=True)
-    FrequencyAxis().draw(axes["periodogram"], posterior.axis, table.freq.values)
+    FrequencyAxis().draw(axes["periodogram"], posterior, table.freq.values)
     axes["periodogram"].set_yscale("log")
     axes["quantiles"].legend(frameon=False, fontsize="small")
     return figure
@@ -167,6 +243,7 @@ def forecast(posterior: Posterior, fans: list[xr.Dataset], ax: Any) -> Any:
     """Results of `Fit.forecast`, the widest first, after the end of the series. Returns the axes."""
     ax = axes_or_new(ax)
     widest, *_ = fans
+    posterior = posterior.segment(len(posterior.observations.segments) - 1)
     ahead = widest.indexes["time"]
     recent = slice(-max(MIN_HISTORY, 4 * len(ahead)), None)
     past = posterior.axis.coordinate()[recent]
@@ -193,7 +270,7 @@ def forecast(posterior: Posterior, fans: list[xr.Dataset], ax: Any) -> Any:
         from matplotlib.dates import ConciseDateFormatter
 
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-    ax.set(xlabel=literal(label), ylabel=literal(posterior.observations.name))
+    ax.set(xlabel=literal(label), ylabel=shortened(posterior.observations.name))
     legend_above(ax)
     return ax
 

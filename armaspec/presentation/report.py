@@ -1,32 +1,27 @@
-"""One self-contained HTML page about a fit."""
+"""One self-contained HTML page about a fit, or about a comparison."""
 
-import base64
-import io
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import xarray as xr
 
-from armaspec.diagnostics.checks import ALARM, CHECKS, failed
+from armaspec.diagnostics.checks import ALARM, CHECKS
 from armaspec.diagnostics.parameters import leading_order
-from armaspec.diagnostics.sensitivity import SENSITIVE, prior_shifts
-from armaspec.files import replacing
-from armaspec.presentation import advice, models, plots, summary
+from armaspec.diagnostics.spectra import subject
+from armaspec.presentation import advice, comparisons, models, plots, summary
 from armaspec.presentation.numbers import formatted, p_value_text
-from armaspec.presentation.style import write_figure
+from armaspec.presentation.pages import embedded, write_page
+from armaspec.presentation.verdict import Answer, Verdict
 from armaspec.results.components import has_coefficients
 from armaspec.results.posterior import Posterior
 
 # Two years of months. The picture shows the rest.
 MAX_FORECAST_ROWS = 24
-# Sharp at the page's width, at about 100 kB a picture.
-DPI = 130
 
 
-class Verdict(NamedTuple):
-    """One of the boxes with which the report leads."""
+class Box(NamedTuple):
+    """One of those with which the report leads."""
 
     question: str
     answer: str
@@ -34,60 +29,30 @@ class Verdict(NamedTuple):
     detail: str
 
 
-def convergence_verdict(posterior: Posterior) -> Verdict:
-    """Whether every sampled model meets the standard."""
-    answer = "Yes" if posterior.converged else "No"
-    return Verdict("Converged?", answer, posterior.converged, advice.convergence_advice(posterior))
+def verdict_boxes(verdict: Verdict) -> list[Box]:
+    """One for each of its questions."""
 
+    def box(question: str, answer: Answer, *, wanted: bool) -> Box:
+        word = {True: "Yes", False: "No", None: "Unknown"}[answer.answer]
+        return Box(question, word, answer.answer in (wanted, None), answer.reason)
 
-def fit_verdict(checks: xr.Dataset) -> Verdict:
-    """From the predictive checks."""
-    question = "Does the model fit?"
-    if wrong := failed(checks, "spectrum"):
-        detail = (
-            f"These checks fail: {', '.join(wrong)}. Try a higher order, a trend, a period or differencing."
-        )
-        return Verdict(question, "No", good=False, detail=detail)
-    if skewed := failed(checks, "normality"):
-        detail = (
-            f"The correlations are captured, but the innovations are not Gaussian ({', '.join(skewed)}), "
-            "so the bands may be too narrow. A transform such as the square root or logarithm may help."
-        )
-        return Verdict(question, "Partly", good=False, detail=detail)
-    detail = f"None of the {len(CHECKS)} predictive checks speaks against it."
-    return Verdict(question, "Yes", good=True, detail=detail)
-
-
-def prior_verdict(posterior: Posterior) -> Verdict:
-    """From the shift that another named prior would cause."""
-    question = "Sensitive to the prior?"
-    if posterior.is_from_trace:
-        return Verdict(question, "Unknown", good=True, detail="A trace does not hold its model's prior.")
-    if models.has_own_prior(posterior):
-        detail = "The flexible family has its own prior, averaged over its scale. No named prior bears on it."
-        return Verdict(question, "No", good=True, detail=detail)
-    shifts = prior_shifts(posterior)
-    rival = max(shifts, key=shifts.__getitem__)
-    sensitive = shifts[rival] > SENSITIVE
-    detail = (
-        f"The {rival} prior would move the log spectrum most: {shifts[rival]:.2f} posterior standard "
-        "deviations."
-    )
-    return Verdict(question, "Yes" if sensitive else "No", good=not sensitive, detail=detail)
-
-
-def embedded(drawn: Any) -> str:
-    """A picture as the address of an image."""
-    image = io.BytesIO()
-    write_figure(drawn, image, dpi=DPI)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    return [
+        box("Converged?", verdict.converged, wanted=True),
+        box("Does the model fit?", verdict.fits, wanted=True),
+        box("Sensitive to the prior?", verdict.sensitive, wanted=False),
+    ]
 
 
 def spectrum_section(posterior: Posterior, spectrum: xr.Dataset) -> dict[str, Any]:
     """The template's values for the spectrum and its lines."""
     return {
-        "image": embedded(plots.spectrum(posterior, spectrum, None, plots.FrequencyAxis())),
+        "image": embedded(
+            plots.spectrum(
+                posterior, spectrum, None, plots.FrequencyAxis.checked("frequency", None, posterior)
+            )
+        ),
         "peak": summary.peak_line(posterior, spectrum.prob),
+        "peaks": summary.shown_peaks(posterior, spectrum.prob),
         "capped": float(spectrum.capped.mean()),
         "lines": summary.shown_lines(posterior, spectrum.prob),
     }
@@ -139,6 +104,7 @@ def checks_section(posterior: Posterior, checks: xr.Dataset) -> dict[str, Any]:
 
 def write_report(
     posterior: Posterior,
+    verdict: Verdict,
     spectrum: xr.Dataset,
     checks: xr.Dataset,
     forecast: xr.Dataset | None,
@@ -146,12 +112,13 @@ def write_report(
 ) -> Path:
     """The result of `Fit.report`."""
     chains, draws = posterior.shape
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("armaspec.presentation", ""), autoescape=True)
-    page = templates.get_template("report.html").render(
-        series=spectrum.series,
+    return write_page(
+        "report.html",
+        path,
+        heading=f"Spectrum of {spectrum.series}",
         title=models.title(posterior),
         data=summary.data_line(posterior),
-        verdicts=[convergence_verdict(posterior), fit_verdict(checks), prior_verdict(posterior)],
+        verdicts=verdict_boxes(verdict),
         notes=advice.notes(posterior),
         spectrum=spectrum_section(posterior, spectrum),
         forecast=None if forecast is None else forecast_section(posterior, forecast),
@@ -163,6 +130,35 @@ def write_report(
         seed=posterior.settings["seed"],
         versions=posterior.versions,
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
-    return Path(path)
+
+
+def write_comparison(
+    posteriors: dict[str, Posterior],
+    verdicts: dict[str, Verdict],
+    contrasts: comparisons.Contrasts | None,
+    tables: list[comparisons.Captioned],
+    figure: Any,
+    prob: float,
+    path: str | os.PathLike[str],
+) -> Path:
+    """The result of `Comparison.report`."""
+    (first, reference), *_ = posteriors.items()
+    fits = []
+    for name, posterior in posteriors.items():
+        boxes = verdict_boxes(verdicts[name])
+        described = f"{subject(posterior)}: {models.title(posterior)}. {summary.data_line(posterior)}."
+        lines = [described, *(box.detail for box in boxes)]
+        fits.append({"name": name, "lines": lines, "good": all(box.good for box in boxes)})
+    return write_page(
+        "comparison.html",
+        path,
+        heading="Comparison of spectra",
+        reference=first,
+        prob=f"{prob:.0%}",
+        answers=comparisons.answers(posteriors, contrasts),
+        image=embedded(figure),
+        differences=comparisons.shown_differences(reference.axis, contrasts),
+        bands=comparisons.shown_bands(reference.axis, contrasts),
+        fits=fits,
+        tables=tables,
+    )

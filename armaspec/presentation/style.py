@@ -5,14 +5,18 @@ from typing import Any
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Line styles say the same again.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-BLUE, ORANGE, *_ = COLOURS
+BLUE, ORANGE, GREEN, *_ = COLOURS
 DASHES = ["-", "--", "-.", ":"]
-DATA_GREY = "#8C8C8C"
+DATA_GREY = "#ADADAD"
+DARK_GREY = "#404040"
 # In inches: the width of a page's text, and a square that fits twice in a report's.
-WIDE = (7.5, 4.2)
+WIDE = (7.5, 4.6)
 SQUARE = (4.8, 5.0)
-# The characters that fit across a wide picture.
-TITLE_WIDTH = 72
+# A letter is about this share of its height wide, in a text with some capitals.
+LETTER_WIDTH = 0.58
+MAX_TITLE_LINES = 3
+# A longer label in a legend would cover the picture.
+MAX_LABEL = 48
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -25,9 +29,18 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def shortened(text: str) -> str:
+    """A user's text as a label, with its middle left out if it is long."""
+    half = MAX_LABEL // 2
+    return literal(text if len(text) <= MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}")
+
+
 def set_title(ax: Any, text: str) -> None:
-    """On as many lines as it needs."""
-    ax.set_title(literal(textwrap.fill(text, TITLE_WIDTH)), loc="left")
+    """On as many lines as the axes' width needs."""
+    title = ax.set_title("", loc="left", fontsize="medium")
+    points = 72 * ax.bbox.width / ax.figure.dpi
+    width = max(20, int(points / (LETTER_WIDTH * title.get_fontsize())))
+    title.set_text(literal(textwrap.fill(text, width, max_lines=MAX_TITLE_LINES, placeholder=" …")))
 
 
 def tidy(ax: Any) -> Any:
@@ -63,6 +76,11 @@ def shade(ax: Any, where: Any, lower: Any, upper: Any, *, alpha: float, **option
 def legend_above(ax: Any, **options: Any) -> None:
     """In one row, where it hides nothing."""
     ax.legend(frameon=False, fontsize="small", ncols=4, loc="lower left", bbox_to_anchor=(0, 1), **options)
+
+
+def legend_below(ax: Any) -> None:
+    """Under the horizontal axis' label, where it hides nothing."""
+    ax.legend(frameon=False, fontsize="small", ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.15))
 
 
 def write_figure(drawn: Any, target: Any, dpi: int = 150) -> None:

@@ -1,28 +1,26 @@
 """A fit in a screenful of plain text."""
 
 import html
-import textwrap
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from armaspec.diagnostics.features import peak
 from armaspec.diagnostics.lines import line_table
 from armaspec.diagnostics.parameters import parameter_table
-from armaspec.diagnostics.quantiles import Interval, central_interval, interval_levels
+from armaspec.diagnostics.peaks import candidates_of, peak_table
+from armaspec.diagnostics.quantiles import Interval, interval_levels
 from armaspec.diagnostics.seasons import seasonal_effects
 from armaspec.diagnostics.spectra import series_name
 from armaspec.presentation import advice, models
-from armaspec.presentation.numbers import ABSENT, formatted, number, with_interval
+from armaspec.presentation.numbers import ABSENT, factor_text, formatted, interval_cells, with_interval
+from armaspec.presentation.text import printable, wrapped
 from armaspec.presentation.times import readable_times, season_labels, time_text
+from armaspec.presentation.verdict import Verdict
 from armaspec.results.posterior import Posterior
 
-WIDTH = 100
-# A peak is reported if it is more likely than not.
-MIN_PEAK_PROBABILITY = 0.5
-# These give a median and a 90% interval to two digits.
-DRAWS_FOR_PEAK = 4000
+# Of peaks or of lines: a screenful in all.
+MAX_ROWS = 8
 
 
 class Summary(str):
@@ -41,7 +39,7 @@ def parameters(posterior: Posterior, prob: float) -> pd.DataFrame:
     """The table of the summary, with a row for each position of a fixed season."""
     effects = {}
     if (season := seasonal_effects(posterior)) is not None:
-        labels = season_labels(posterior.axis, season.positions, season.period)
+        labels = season_labels(posterior.axis.segment(0), season.positions, season.period)
         effects = {f"season[{label}]": season.draws[:, index] for label, index in labels.items()}
     return parameter_table(posterior, prob, effects)
 
@@ -54,13 +52,17 @@ def has_drift(posterior: Posterior) -> bool:
 def shown_parameters(posterior: Posterior, table: pd.DataFrame, prob: float) -> pd.DataFrame:
     """As text, with the levels of the interval as headings."""
     levels = interval_levels(prob)
-    shown = formatted(table).rename(columns={"lower": f"{levels.lower:.1%}", "upper": f"{levels.upper:.1%}"})
+    shown = formatted(table.drop(models.omitted_coefficients(table))).rename(
+        columns={"lower": f"{levels.lower:.1%}", "upper": f"{levels.upper:.1%}"}
+    )
     return shown.rename(index={"mean": "mean (drift)"}) if has_drift(posterior) else shown
 
 
 def parameter_remarks(posterior: Posterior, table: pd.DataFrame, prob: float) -> list[str]:
     """What the table's blanks mean, and the drift in the series' own time."""
     remarks = []
+    if omitted := models.omitted_coefficients(table):
+        remarks.append(f"{len(omitted)} further coefficients are in fit.summary().table.")
     if table.isna().any(axis=None):
         remarks.append(
             f'A "{ABSENT}" is a moment that is infinite, or that a few draws would decide. The median and '
@@ -84,46 +86,76 @@ def data_line(posterior: Posterior) -> str:
         line += (
             f" from {time_text(axis, 0)} to {time_text(axis, axis.length - 1)}, {axis.fs:g} per {axis.unit}"
         )
+    if (count := len(posterior.observations.segments)) > 1:
+        line = f"{posterior.observed:,} observations in {count:,} segments, {axis.fs:g} per {axis.unit}"
     missing = axis.length - posterior.observed
     return f"{line}, {missing:,} missing" if missing else line
 
 
 def peak_line(posterior: Posterior, prob: float) -> str:
-    """The highest peak, if there probably is one."""
-    found = peak(posterior.thinned(DRAWS_FOR_PEAK), None)
-    if found.probability < MIN_PEAK_PROBABILITY:
-        return f"No clear peak inside the frequency range (probability {found.probability:.2f})."
-    periods = found["period"].values
-    period = central_interval(periods[~np.isnan(periods)], prob)
+    """The highest peak, if there is a real one."""
+    peaks = peak_table(posterior, None, prob)
+    if peaks.empty:
+        best = max((own.probability for own in candidates_of(posterior)), default=0.0)
+        return f"No clear peak inside the frequency range (probability {best:.2f})."
+    top = peaks.iloc[0]
     axis = posterior.axis
+    period = with_interval(Interval(top.period, top.period_lower, top.period_upper), prob, axis.period_label)
+    frequency = interval_cells(peaks.head(1), "frequency", with_range=False)[0]
     return (
-        f"Highest peak: period {with_interval(period, prob, axis.period_label)}, at {1 / period.median:.4g} "
-        f"{axis.frequency_label}. Probability of an interior peak: {found.probability:.2f}."
+        f"Highest peak: period {period}, at {frequency} {axis.frequency_label}. "
+        f"Probability that it is real: {top.probability:.2f}."
     )
 
 
-def shown_lines(posterior: Posterior, prob: float) -> pd.DataFrame:
-    """The spectral lines as text. It has no rows without them."""
-    table = line_table(posterior, prob)
+def place_columns(posterior: Posterior, table: pd.DataFrame) -> dict[str, list[str]]:
+    """The frequency and the period of peaks or lines, as text."""
     axis = posterior.axis
+    return {
+        f"frequency ({axis.frequency_label})": interval_cells(table, "frequency"),
+        f"period ({axis.period_label})": interval_cells(table, "period", with_range=False),
+    }
 
-    def cells(name: str, with_range: bool) -> list[str]:
-        texts = []
-        for median, lower, upper in table[[name, f"{name}_lower", f"{name}_upper"]].to_numpy():
-            if lower == upper:
-                texts.append(f"{median:.6g}")
-                continue
-            middle, low, high = (number(value, lower, upper) for value in (median, lower, upper))
-            texts.append(f"{middle} ({low} to {high})" if with_range else middle)
-        return texts
 
-    columns = {
-        f"frequency ({axis.frequency_label})": cells("frequency", with_range=True),
-        f"period ({axis.period_label})": cells("period", with_range=False),
-        "amplitude": cells("amplitude", with_range=True),
+def shown_peaks(posterior: Posterior, prob: float) -> pd.DataFrame:
+    """The peaks other than lines, as text."""
+    table = peak_table(posterior, None, prob).query("not is_line")
+    columns = place_columns(posterior, table) | {
+        "prominence": [
+            "{} ({} to {})".format(*map(factor_text, row))
+            for row in table[["prominence", "prominence_lower", "prominence_upper"]].to_numpy()
+        ],
+        "significance": [f"{value:.1f}" for value in table.significance],
+    }
+    return pd.DataFrame(columns, [f"peak {label}" for label in table.index])
+
+
+def shown_lines(posterior: Posterior, prob: float) -> pd.DataFrame:
+    """The spectral lines as text, the strongest first. It has no rows without them."""
+    table = line_table(posterior, prob).sort_values("amplitude", ascending=False)
+    columns = place_columns(posterior, table) | {
+        "amplitude": interval_cells(table, "amplitude"),
         "probability": [f"{value:.2f}" for value in table.probability],
     }
     return pd.DataFrame(columns, [f"line {label}" for label in table.index])
+
+
+def first_rows(table: pd.DataFrame, rest: str) -> str:
+    """As text. ``rest`` says where the others are."""
+    text = table.head(MAX_ROWS).to_string()
+    return text if len(table) <= MAX_ROWS else f"{text}\n{rest} has {len(table) - MAX_ROWS} more."
+
+
+def feature_sections(posterior: Posterior, prob: float) -> list[str]:
+    """The headline, then the peaks if it does not say all, and the lines."""
+    sections = [wrapped([peak_line(posterior, prob)])]
+    peaks = shown_peaks(posterior, prob)
+    if list(peaks.index) not in ([], ["peak 1"]):
+        sections.append(f"Peaks, with {prob:.0%} intervals:\n{first_rows(peaks, 'fit.peaks()')}")
+    if posterior.mean_model.lines:
+        lines = first_rows(shown_lines(posterior, prob), "fit.lines")
+        sections.append(f"Spectral lines, with {prob:.0%} intervals:\n{lines}")
+    return sections
 
 
 def forecast_table(posterior: Posterior, forecast: xr.Dataset) -> pd.DataFrame:
@@ -132,32 +164,22 @@ def forecast_table(posterior: Posterior, forecast: xr.Dataset) -> pd.DataFrame:
     return table.set_axis(readable_times(posterior.axis, table.index))
 
 
-def wrapped(lines: list[str]) -> str:
-    """One paragraph for each."""
-    return "\n".join(
-        textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines
-    )
-
-
-def summarise(posterior: Posterior, prob: float) -> Summary:
+def summarise(posterior: Posterior, verdict: Verdict, prob: float) -> Summary:
     """The result of `Fit.summary`."""
     table = parameters(posterior, prob)
-    head = [f"{series_name(posterior)}: {models.title(posterior)}", data_line(posterior), ""]
+    model = []
     if (orders := posterior.orders) is not None:
-        head += [*models.orders_text(orders), "", f"{models.leading_text(posterior)}:"]
+        model += [*models.orders_text(orders), f"{models.leading_text(posterior)}:"]
     sections = [
-        wrapped(head + models.equations(posterior, table)),
+        wrapped([f"{series_name(posterior)}: {models.title(posterior)}", data_line(posterior)]),
+        "\n".join(
+            filter(None, [repr(verdict), wrapped([f"Note: {note}" for note in advice.notes(posterior)])])
+        ),
+        *feature_sections(posterior, prob),
+        wrapped(model + models.equations(posterior, table)),
         shown_parameters(posterior, table, prob).to_string(),
+        wrapped(parameter_remarks(posterior, table, prob)),
     ]
-    if posterior.mean_model.lines:
-        sections.append(
-            f"Spectral lines, with {prob:.0%} intervals:\n{shown_lines(posterior, prob).to_string()}"
-        )
-    tail = parameter_remarks(posterior, table, prob)
-    tail += [peak_line(posterior, prob), advice.convergence_advice(posterior)]
-    tail += [f"Note: {note}" for note in advice.notes(posterior)]
-    text = "\n\n".join([*sections, wrapped(tail)])
-    # A column's name must not be able to drive the terminal.
-    summary = Summary("".join(c if c.isprintable() or c == "\n" else "?" for c in text))
+    summary = Summary(printable("\n\n".join(filter(None, sections))))
     summary.table = table
     return summary

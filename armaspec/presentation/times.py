@@ -1,8 +1,11 @@
 """Times as people write them."""
 
+from bisect import bisect_right
+
 import numpy as np
 import pandas as pd
 
+from armaspec.results.posterior import Posterior
 from armaspec.series import TimeAxis
 from armaspec.series.time.units import FIRST_YEAR, LAST_YEAR, SECONDS_IN
 from armaspec.types import Array
@@ -37,6 +40,18 @@ def readable_times(axis: TimeAxis, times: pd.Index) -> pd.Index:
 def time_text(axis: TimeAxis, position: int) -> str:
     """The time at one position of the series."""
     return readable_times(axis, axis.grid.times(position, position + 1)).astype(str)[0]
+
+
+def position_text(posterior: Posterior, position: int) -> str:
+    """Where a point is: its date or time, or its number if the series has no times."""
+    starts = posterior.observations.segment_starts
+    number = bisect_right(starts, position) - 1
+    axis = posterior.axis.segment(number)
+    position -= starts[number]
+    text = time_text(axis, position)
+    if text == str(position) and axis.name is None:
+        text = f"index {text}" + ("" if axis.fs == 1 else f" ({position / axis.fs:.6g} {axis.period_label})")
+    return f"{text} of segment {number}" if posterior.is_segmented else text
 
 
 def season_labels(axis: TimeAxis, positions: Array, period: float) -> dict[str, int]:

@@ -9,6 +9,9 @@ from armaspec import Process
 from armaspec.diagnostics.curves import point_estimate
 from armaspec.diagnostics.tails import pareto_k
 
+# These tests fit low orders on purpose. test_verdict.py tests the warning.
+pytestmark = pytest.mark.filterwarnings("ignore::armaspec.ModelWarning")
+
 WALK = np.cumsum(Process().simulate(60, 1))
 
 

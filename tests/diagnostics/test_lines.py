@@ -5,7 +5,10 @@ from made_up import LINE_FS, LINE_HZ, LINE_LENGTH, line_at, with_line
 
 import armaspec
 from armaspec import Process
-from armaspec.diagnostics.periodogram import periodogram
+from armaspec.diagnostics.periodogram import modelled_segments, periodogram
+
+# These tests fit low orders on purpose. test_verdict.py tests the warning.
+pytestmark = pytest.mark.filterwarnings("ignore::armaspec.ModelWarning")
 
 POWER = 3**2 / 2
 NOISE = Process([0.5])
@@ -61,7 +64,7 @@ def test_powers_and_autocovariances_count_the_line(d):
 
 def test_a_line_is_a_peak_at_its_own_uncertain_frequency():
     peak = with_line().peak()
-    assert peak.probability == 1
+    assert peak.probability == 0.98
     assert float(peak.frequency.mean()) == pytest.approx(LINE_HZ, abs=1e-4)
     assert float(peak.frequency.std()) == pytest.approx(1e-6 / 3 * LINE_FS, rel=0.2)
     assert float(peak.height.mean()) == pytest.approx(float(with_line().spectrum().density.max()), rel=0.1)
@@ -77,7 +80,7 @@ def test_a_forecast_continues_the_line_without_growing():
 
 def test_the_line_is_shown_and_checked_but_is_no_part_of_the_loss():
     fit = with_line()
-    raw = periodogram(fit._posterior)
+    raw = periodogram(modelled_segments(fit._posterior), fit.fs)
     assert raw.freq[raw.power.argmax()] == pytest.approx(LINE_HZ, abs=0.5)
     assert fit.checks().p_value.min() > 0.01
     assert "line 1" in fit.summary()

@@ -15,6 +15,9 @@ from armaspec.process.differencing import Differencing
 from armaspec.process.families import Arma
 from armaspec.series.mean import MeanModel
 
+# These tests fit low orders on purpose. test_verdict.py tests the warning.
+pytestmark = pytest.mark.filterwarnings("ignore::armaspec.ModelWarning")
+
 
 def test_comparison_losses_and_scores():
     fits = {"one": sunspots((1, 0, 0)), "two": sunspots((2, 0, 0))}
@@ -71,7 +74,7 @@ def test_pictures_carry_units_and_use_the_axes_given():
     ("fit", "answers"),
     [
         (lambda: sunspots((1, 0, 0)), ["Yes", "No", "No"]),
-        (lambda: sunspots("auto"), ["Yes", "Partly", "No"]),
+        (lambda: sunspots("auto"), ["Yes", "Yes", "No"]),
         (lambda: awkward(2), ["Yes", "Yes", "No"]),
         (lambda: quiet_fit(Process().simulate(4, 1), (0, 0, 0)), ["Yes", "Yes", "No"]),
     ],

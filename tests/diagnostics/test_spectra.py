@@ -14,6 +14,9 @@ from armaspec import InputError, Process, kl_loss
 from armaspec.process.families import Flexible
 from armaspec.series.mean import MeanModel
 
+# These tests fit low orders on purpose. test_verdict.py tests the warning.
+pytestmark = pytest.mark.filterwarnings("ignore::armaspec.ModelWarning")
+
 SHARP = Process(from_roots(0.9999 * np.exp(0.7j)), [0.3])
 
 
@@ -34,7 +37,7 @@ def test_the_four_estimators_and_both_bands():
         "geometric": np.exp(np.log(draws).mean(0)),
         "median": np.median(draws, 0),
     }.items():
-        table = fit.spectrum(freq, name, prob=0.8)
+        table = fit.spectrum(freq, name, prob=0.8, widen=False)
         np.testing.assert_allclose(table.density, expected)
         assert np.all(table.pareto_k < 0.5)
     np.testing.assert_allclose([table.lower, table.upper], np.quantile(draws, [0.1, 0.9], axis=0))
@@ -113,16 +116,6 @@ def test_sharp_peaks_are_located_and_integrated(sharp):
     assert sharp.band_ratio((1.0, best.x), (0, 5))[0, 0] == pytest.approx(part / variance, rel=1e-6)
     table = sharp.spectrum(estimator="median")
     assert table.density.max() > 0.3 * sharp.peak().height.median()
-
-
-def test_peak_probability_is_that_of_the_closed_form_condition():
-    fit = quiet_fit(Process([0.6, -0.15]).simulate(80, 2), (2, 0, 0))
-    first, second = np.moveaxis(fit.idata.posterior.ar.values, -1, 0)
-    interior = (second < 0) & (np.abs(first * (1 - second) / (4 * second)) < 1)
-    assert 0.05 < interior.mean() < 0.95
-    np.testing.assert_array_equal(fit.peak().frequency.notnull(), interior)
-    assert fit.peak().probability == interior.mean()
-    assert sunspots((2, 0, 1)).peak((0.2, 0.5)).probability == 0
 
 
 def test_autocovariance_impulse_response_and_roots():

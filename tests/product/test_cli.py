@@ -13,6 +13,9 @@ import armaspec
 from armaspec.cli import main
 from armaspec.cli.commands import EXPERIMENT_NAMES
 
+# These tests fit low orders on purpose. test_verdict.py tests the warning.
+pytestmark = pytest.mark.filterwarnings("always::armaspec.ModelWarning")
+
 MONTHS = pd.date_range("1990-01-01", periods=96, freq="MS", name="month")
 TABLE = pd.DataFrame({"=1+1": 50 + B.simulate(96, 1), "<b>x": 50 + B.simulate(96, 2)}, MONTHS)
 

@@ -1,0 +1,268 @@
+"""Which peaks are real.
+
+A flexible curve wiggles, so nearly every draw has local maxima. A top of the mean log spectrum counts only if
+the spectrum surely falls from it on both sides before it rises higher. How surely is a z-score, and the more
+the curves can wiggle, the higher it must be.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import expit, ndtri
+
+from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
+from armaspec.diagnostics.lines import line_draws, resolution
+from armaspec.diagnostics.log_curves import LogCurves, log_curves
+from armaspec.diagnostics.memory import once_per_posterior
+from armaspec.diagnostics.quantiles import interval_columns
+from armaspec.diagnostics.spectra import describe
+from armaspec.results.posterior import Posterior
+from armaspec.results.tree import one_sided_density
+from armaspec.types import Array
+
+# The share of flat spectra in which some wiggle may pass for a peak, if the wiggles were independent.
+ALARM = 0.05
+# A peak is listed if it is more likely than not.
+MIN_PROBABILITY = 0.5
+# On the log scale. A long record makes any ripple significant, so only a rise beyond 10% counts.
+RIPPLE = np.log(1.1)
+# Enough to count the wiggles of a draw.
+DRAWS_FOR_WIGGLES = 32
+WHOLE_AXIS = Band(0.0, np.pi)
+
+
+class Top(NamedTuple):
+    """A local maximum of the mean log spectrum. Places are indexes of the grid.
+
+    Attributes
+    ----------
+    col
+        The higher of the two lowest places on its way to higher ground.
+    start, stop
+        The ends of the stretch that belongs to it alone.
+    """
+
+    place: int
+    col: int
+    start: int
+    stop: int
+    significance: float
+    probability: float
+
+
+class Candidate(NamedTuple):
+    """A top or a line, with draws of its angular frequency, its height per sample, and its prominence."""
+
+    omega: Array
+    height: Array
+    prominence: Array
+    significance: float
+    probability: float
+    stretch: Band
+    line: int | None = None
+
+    @property
+    def centre(self) -> float:
+        """Its median angular frequency."""
+        return float(np.median(self.omega))
+
+
+def local_maxima(curves: Array) -> Array:
+    """Whether each inner point on the first axis is one."""
+    return (curves[1:-1] > curves[:-2]) & (curves[1:-1] >= curves[2:])
+
+
+def needed_score(deviations: Array) -> float:
+    """The z-score at which a top is as likely real as not, given how often a draw wiggles about the mean."""
+    wiggles = local_maxima(deviations[:, :: max(1, deviations.shape[1] // DRAWS_FOR_WIGGLES)]).sum(axis=0)
+    return float(-ndtri(ALARM / (1 + wiggles.mean())))
+
+
+def probability_of(score: float, needed: float) -> float:
+    """A z-score is worth odds of exp(z²/2) against noise. The search is paid for by those of ``needed``."""
+    return float(expit((max(score, 0) ** 2 - needed**2) / 2))
+
+
+def run_around(inside: Array, place: int) -> slice:
+    """The consecutive places around this one at which a condition holds."""
+    outside = np.flatnonzero(~inside)
+    after = np.searchsorted(outside, place)
+    return slice(
+        outside[after - 1] + 1 if after else 0, outside[after] if after < len(outside) else len(inside)
+    )
+
+
+def find_tops(curves: LogCurves) -> list[Top]:
+    """All of them, in the order of frequency."""
+    mean = curves.mean
+    deviations = curves.logs - mean[:, None]
+    variances = np.vecdot(deviations, deviations)
+    needed = needed_score(deviations)
+    tops = []
+    for place in (np.flatnonzero(local_maxima(mean)) + 1).tolist():
+        reach = run_around(mean <= mean[place], place)
+        falls = mean[place] - mean[reach]
+        spread = variances[place] + variances[reach] - 2 * deviations[reach] @ deviations[place]
+        scores = (falls - RIPPLE) / np.sqrt(np.maximum(spread / deviations.shape[1], 1e-24))
+        own = place - reach.start
+        if own + 1 == len(falls):
+            continue
+        score = max(0.0, float(min(scores[:own].max(), scores[own + 1 :].max())))
+        lows = (int(falls[:own].argmax()), own + int(falls[own:].argmax()))
+        col = reach.start + min(lows, key=falls.__getitem__)
+        upper_half = run_around((mean >= (mean[place] + mean[col]) / 2) & (mean <= mean[place]), place)
+        start = max(upper_half.start - 1, 0)
+        stop = min(upper_half.stop, len(mean) - 1)
+        tops.append(Top(place, col, start, stop, score, probability_of(score, needed)))
+    return parted(tops, mean)
+
+
+def parted(tops: list[Top], mean: Array) -> list[Top]:
+    """With the stretches of real neighbours cut at the lowest place between them."""
+    real = [index for index, top in enumerate(tops) if top.probability >= MIN_PROBABILITY]
+    for left, right in pairwise(real):
+        lowest = tops[left].place + int(mean[tops[left].place : tops[right].place].argmin())
+        tops[left] = tops[left]._replace(stop=min(tops[left].stop, lowest))
+        tops[right] = tops[right]._replace(start=max(tops[right].start, lowest))
+    return tops
+
+
+def refined_maxima(omega: Array, logs: Array) -> tuple[Array, Array]:
+    """The frequency and log of each draw's highest point, by a parabola through 1/S, as at a resonance."""
+    highest = logs.argmax(axis=0)
+    middle = np.clip(highest, 1, len(omega) - 2)
+    draws = np.arange(logs.shape[1])
+    level = logs[highest, draws]
+    x0, x1, x2 = (omega[middle + step] for step in (-1, 0, 1))
+    y0, y1, y2 = (np.exp(np.minimum(level - logs[middle + step, draws], 50)) for step in (-1, 0, 1))
+    left = (y1 - y0) / (x1 - x0)
+    curvature = np.maximum(((y2 - y1) / (x2 - x1) - left) / (x2 - x0), 1e-300)
+    is_inside = highest == middle
+    vertex = np.where(is_inside, (x0 + x1) / 2 - np.where(is_inside, left, 0) / curvature / 2, omega[highest])
+    # A resonance far narrower than the grid could make the parabola negative.
+    depth = np.where(is_inside, np.maximum(1 - curvature * (vertex - x1) ** 2, 0.1), 1)
+    return vertex, level - np.log(depth)
+
+
+def top_candidate(curves: LogCurves, top: Top) -> Candidate:
+    """With the draws of the top."""
+    stretch = slice(top.start, top.stop + 1)
+    omega, level = refined_maxima(curves.omega[stretch], curves.logs[stretch])
+    return Candidate(
+        omega=omega,
+        height=np.exp(level),
+        prominence=np.exp(level - curves.logs[top.col]),
+        significance=top.significance,
+        probability=top.probability,
+        stretch=Band(*curves.omega[[top.start, top.stop]].tolist()),
+    )
+
+
+def line_candidates(posterior: Posterior) -> list[Candidate]:
+    """A line's height is that of its triangle in `Fit.spectrum`. One that the user named must show itself."""
+    lines = line_draws(posterior)
+    candidates = []
+    for index, line in enumerate(posterior.mean_model.lines):
+        omega = 2 * np.pi * lines.frequency[:, index]
+        ground = posterior.density(np.median(omega, keepdims=True)).ravel()
+        height = ground + lines.power[:, index] / resolution(posterior)
+        phasor = lines.phasor[:, index]
+        score = float(np.abs(phasor.mean()) / np.sqrt(max(phasor.var(), 1e-300) / 2))
+        # Without a line the squared score is a χ² with two degrees of freedom.
+        probability = min(line.probability, probability_of(score, np.sqrt(-2 * np.log(ALARM))))
+        candidates.append(Candidate(omega, height, height / ground, score, probability, WHOLE_AXIS, index))
+    return candidates
+
+
+@once_per_posterior
+def candidates_of(posterior: Posterior) -> list[Candidate]:
+    """Every top and line, real or not, the highest first."""
+    curves = log_curves(posterior)
+    found = [top_candidate(curves, top) for top in find_tops(curves)] + line_candidates(posterior)
+    return sorted(found, key=lambda candidate: -np.median(candidate.height))
+
+
+def candidates_in(posterior: Posterior, band: Band) -> list[Candidate]:
+    """Those whose centre is in the band. The whole axis was searched, whatever the band."""
+    return [own for own in candidates_of(posterior) if band.low < own.centre <= band.high]
+
+
+def real_peaks(posterior: Posterior, band: Band = WHOLE_AXIS) -> list[Candidate]:
+    """Those that are more likely than not, the highest first."""
+    return [own for own in candidates_in(posterior, band) if own.probability >= MIN_PROBABILITY]
+
+
+def band_or_all(posterior: Posterior, band: Any) -> Band:
+    """From a user's argument."""
+    return WHOLE_AXIS if band is None else checked_band(posterior.axis, band)
+
+
+def peak_table(posterior: Posterior, band: Any, prob: float) -> pd.DataFrame:
+    """The result of `Fit.peaks`."""
+    axis = posterior.axis
+
+    def row_of(own: Candidate) -> dict[str, Any]:
+        frequency = per_unit(own.omega, axis)
+        quantities = {
+            "frequency": frequency,
+            "period": 1 / frequency,
+            "prominence": own.prominence,
+            "height": own.height / axis.fs,
+        }
+        row: dict[str, Any] = {}
+        for name, draws in quantities.items():
+            row |= interval_columns(name, draws, prob)
+        return row | {
+            "significance": own.significance,
+            "probability": own.probability,
+            "is_line": own.line is not None,
+        }
+
+    rows = [row_of(own) for own in real_peaks(posterior, band_or_all(posterior, band))]
+    # A stand-in gives an empty table its columns and their types.
+    blank = row_of(Candidate(np.ones(1), np.ones(1), np.ones(1), 0.0, 0.0, WHOLE_AXIS))
+    table = pd.DataFrame([*rows, blank], pd.RangeIndex(1, len(rows) + 2, name="peak"))
+    return table.iloc[:-1].copy()
+
+
+def peak_draws(posterior: Posterior, chosen: Candidate, band: Band) -> tuple[Array, Array]:
+    """Every draw's angular frequency and height per sample at this peak, or NaN.
+
+    The draws in which it stands out least count as without it, until the share with it is its probability.
+    """
+    if chosen.line is None:
+        stretch = Band(max(band.low, chosen.stretch.low), min(band.high, chosen.stretch.high))
+        omega, gain = posterior.processes.highest_peak(*stretch)
+        height = one_sided_density(gain, posterior.sigma, fs=1.0)
+        prominence = gain / posterior.processes.gain(np.array(stretch)).max(axis=0)
+    else:
+        omega, height, prominence = chosen.omega, chosen.height, chosen.prominence
+    ranks = np.argsort(np.argsort(-np.nan_to_num(prominence)))
+    is_kept = ranks < round(chosen.probability * len(ranks))
+    return np.where(is_kept, omega, np.nan), np.where(is_kept, height, np.nan)
+
+
+def peak(posterior: Posterior, band: Any) -> xr.Dataset:
+    """The result of `Fit.peak`: the highest real peak or, without one, the likeliest top."""
+    axis = posterior.axis
+    band = band_or_all(posterior, band)
+    likeliest = sorted(candidates_in(posterior, band), key=lambda own: -own.probability)
+    chosen = next(iter(real_peaks(posterior, band) or likeliest), None)
+    if chosen is None:
+        omega = height = np.full(len(posterior), np.nan)
+    else:
+        omega, height = peak_draws(posterior, chosen, band)
+    frequency = per_unit(omega, axis)
+    variables = {
+        "frequency": posterior.labelled(frequency).assign_attrs(units=axis.frequency_label),
+        "period": posterior.labelled(1 / frequency).assign_attrs(units=axis.period_label),
+        "height": posterior.labelled(height / axis.fs),
+    }
+    attributes = {
+        "probability": float(np.mean(~np.isnan(omega))),
+        "significance": 0.0 if chosen is None else chosen.significance,
+    }
+    return xr.Dataset(variables, attrs=attributes | describe(posterior))
