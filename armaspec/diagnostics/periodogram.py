@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from armaspec.diagnostics.innovations import completed, differenced_segments, line_values
+from armaspec.diagnostics.innovations import completed, innovations, line_values
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
@@ -68,8 +68,9 @@ def pooled(values: Array, max_count: int) -> Array:
 
 def modelled_segments(posterior: Posterior) -> list[Array]:
     """What the spectrum is of: each segment less its mean, lines kept, gaps imputed, and differenced."""
-    series = completed(posterior) + line_values(posterior)
-    return [np.nan_to_num(own) for own in differenced_segments(posterior, series) if len(own)]
+    own = innovations(posterior)
+    series = np.nan_to_num(completed(posterior) + line_values(posterior, own.start))
+    return [segment for segment in own.differences(series, posterior.differencing) if len(segment)]
 
 
 def periodogram(segments: list[Array], fs: float, *, logarithmic: bool = False) -> Periodogram:

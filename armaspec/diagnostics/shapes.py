@@ -49,7 +49,7 @@ class Power(NamedTuple):
     def of(cls, posterior: Posterior) -> "Power":
         """Whitening first keeps a steep spectrum from leaking. Frequency 0 is left out."""
         own = innovations(posterior)
-        cells = spectrum_cells(own.values, posterior.observations.segments)
+        cells = spectrum_cells(own.values, own.segments)
         count = len(cells.power)
         starts = 1 + even_starts(count - 1, min(count - 1, MAX_CELLS))
         omega = np.pi * (starts + (np.diff(starts, append=count) - 1) / 2) / count

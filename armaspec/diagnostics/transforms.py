@@ -16,7 +16,7 @@ def logarithm_helps(posterior: Posterior) -> bool:
     """Box and Cox's comparison, with the fit's own predictions standing in for those of the logarithm."""
     own = innovations(posterior)
     known = ~np.isnan(own.values)
-    values = posterior.observations.values[known]
+    values = posterior.observations.values[own.start :][known]
     if posterior.is_logarithm or not known.any() or np.nanmin(posterior.observations.values) <= 0:
         return False
     errors = own.sigma * own.known

@@ -104,7 +104,10 @@ def widening_for(errors: Array) -> Widening:
 @once_per_posterior
 def widening(posterior: Posterior) -> Widening:
     """Of this fit."""
-    return widening_for(innovations(posterior).known)
+    own = innovations(posterior)
+    needed = widening_for(own.known)
+    share_judged = np.count_nonzero(posterior.seen[own.start :]) / posterior.observed
+    return needed._replace(level_sd=needed.level_sd * float(np.sqrt(share_judged)))
 
 
 class Widener(NamedTuple):

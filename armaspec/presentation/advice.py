@@ -65,7 +65,7 @@ def differencing_advice(posterior: Posterior, root: BoundaryRoot, roots: list[Bo
         return f"The series may be over-differenced: try d={d - 1}{trend_option}."
     if d == MAX_DIFFERENCES:
         return "The series may have a further unit root, or be explosive."
-    return f"The series may have a unit root: try d={d + 1}."
+    return f"The series may have a unit root: try differencing (d={d + 1})."
 
 
 def has_clear_mean(posterior: Posterior) -> bool:

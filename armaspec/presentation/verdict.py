@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from armaspec.diagnostics.innovations import innovations
 from armaspec.diagnostics.sensitivity import SENSITIVE, prior_shifts
 from armaspec.presentation import advice, models
 from armaspec.presentation.findings import Finding, contradiction, findings, widening_sentence
@@ -56,7 +57,9 @@ def fit_answer(posterior: Posterior) -> Answer:
     """With how far the bands were widened, if they were."""
     if trouble := contradiction(posterior):
         return Answer(False, trouble)
-    reason = "The model fits: nothing in the series plainly contradicts it."
+    judged = innovations(posterior)
+    where = f"the last {len(judged.values):,} points" if judged.start else "the series"
+    reason = f"The model fits: nothing in {where} plainly contradicts it."
     return Answer(True, f"{reason} {widening_sentence(posterior)}".strip())
 
 

@@ -14,7 +14,7 @@ from armaspec.diagnostics.departures.changes import Change, spectral_change
 from armaspec.diagnostics.departures.cosines import spectrum_cells
 from armaspec.diagnostics.departures.misfit import Misfit, misfits
 from armaspec.diagnostics.departures.outliers import Shocks, find_shocks
-from armaspec.diagnostics.innovations import completed, differenced_segments, innovations, less_mean
+from armaspec.diagnostics.innovations import Innovations, all_innovations, completed, innovations
 from armaspec.diagnostics.memory import once_per_posterior
 from armaspec.diagnostics.periodogram import autocorrelations
 from armaspec.diagnostics.seasons import longest_stride
@@ -86,44 +86,47 @@ def whitening_weights(posterior: Posterior) -> Array:
     return np.convolve(weights, posterior.differencing.polynomial)[: lags + 1]
 
 
-def shocks_of(posterior: Posterior, limit: int) -> Shocks:
-    """The outliers and jumps of a fit."""
-    errors = innovations(posterior).values
-    segments = posterior.observations.segments
-    return find_shocks(errors, posterior.seen, segments, whitening_weights(posterior), limit)
+def shocks_of(posterior: Posterior, own: Innovations, limit: int) -> Shocks:
+    """The outliers and jumps in these innovations."""
+    seen = posterior.seen[own.start :]
+    return find_shocks(own.values, seen, own.segments, whitening_weights(posterior), limit)
 
 
 def outlier_positions(posterior: Posterior) -> Array:
     """Of all the gross outliers that this fit shows. A fit without them may show smaller ones."""
-    if len(innovations(posterior).known) < MIN_POINTS:
+    own = all_innovations(posterior)
+    if len(own.known) < MIN_POINTS:
         return np.zeros(0, int)
-    return shocks_of(posterior, MAX_EVENTS_MASKED).positions
+    return shocks_of(posterior, own, MAX_EVENTS_MASKED).positions
 
 
 def variance_share(posterior: Posterior, shocks: Shocks) -> float:
     """Of the outliers, in the series whose spectrum is estimated."""
-    series = less_mean(posterior).copy()
-    whole = np.nanvar(np.concatenate(differenced_segments(posterior, series)))
-    series[shocks.positions] -= innovations(posterior).sigma * shocks.sizes
-    return max(0.0, 1 - float(np.nanvar(np.concatenate(differenced_segments(posterior, series))) / whole))
+    own = innovations(posterior)
+    cleaned = own.series.copy()
+    cleaned[shocks.positions] -= own.sigma * shocks.sizes
+    without, whole = (
+        np.nanvar(np.concatenate(own.differences(series, posterior.differencing)))
+        for series in (cleaned, own.series)
+    )
+    return max(0.0, 1 - float(without / whole))
 
 
 def first_break(posterior: Posterior) -> Break | None:
     """In the longest segment that has one."""
-    processes = innovations(posterior).processes
-    pieces = zip(
-        posterior.observations.segments, differenced_segments(posterior, completed(posterior)), strict=True
-    )
+    own = innovations(posterior)
+    pieces = zip(own.segments, own.differences(completed(posterior), posterior.differencing), strict=True)
     longest = sorted(pieces, key=lambda piece: -len(piece[1]))[:MAX_SEGMENTS_FOR_BREAKS]
     for segment, series in longest:
         found = level_break(
             np.nan_to_num(series) if np.isnan(series).any() else series,
-            lambda omega: np.exp(np.log(processes.gain(omega)).mean(axis=1)),
+            lambda omega: np.exp(np.log(own.processes.gain(omega)).mean(axis=1)),
             has_trend=posterior.mean_model.trend == "ct",
             tests=len(longest),
         )
         if found is not None and found.position is not None:
-            return found._replace(position=segment.start + posterior.differencing.degree + found.position)
+            first = own.start + segment.start + posterior.differencing.degree
+            return found._replace(position=first + found.position)
         if found is not None:
             return found
     return None
@@ -151,7 +154,7 @@ def departures(posterior: Posterior) -> Departures:
     own = innovations(posterior)
     if len(own.known) < MIN_POINTS or not own.known.any():
         return Departures()
-    shocks = shocks_of(posterior, MAX_EVENTS_JUDGED)
+    shocks = shocks_of(posterior, own, MAX_EVENTS_JUDGED)
     errors = shocks.cleaned
     found = Departures()
     if len(shocks.positions) or shocks.jumps:
@@ -159,19 +162,23 @@ def departures(posterior: Posterior) -> Departures:
         jump = max(shocks.jumps, key=lambda jump: abs(jump.size), default=None)
         if jump is not None and abs(jump.size) > np.abs(shocks.sizes).max(initial=0):
             if share >= MIN_SHOCK_SHARE:
-                return Departures(jump=Break(jump.position, own.sigma * jump.size))
+                return Departures(jump=Break(own.start + jump.position, own.sigma * jump.size))
         else:
             found = Departures(
-                Outliers(shocks.positions, variance_share(posterior, shocks), share, shocks.is_complete)
+                Outliers(
+                    own.start + shocks.positions, variance_share(posterior, shocks), share, shocks.is_complete
+                )
             )
             if found.contradict:
                 return found
     if level := first_break(posterior):
         return found._replace(level_break=level)
     clustering = clustering_in(errors)
-    off = misfits(spectrum_cells(errors, posterior.observations.segments), clustering)
+    off = misfits(spectrum_cells(errors, own.segments), clustering)
     if off:
         # The test for a change takes the power in a band to be spread evenly.
         errors = rewhitened(errors)
         clustering = clustering_in(errors)
-    return found._replace(change=spectral_change(errors, clustering), misfits=tuple(off))
+    if change := spectral_change(errors, clustering):
+        change = change._replace(position=own.start + change.position)
+    return found._replace(change=change, misfits=tuple(off))
