@@ -83,7 +83,8 @@ def quadratic_at(target: Target, point: Vector) -> Quadratic:
 
     # The prior and the determinant are powers of 1 − r and 1 + r. At a mode they balance the sum of squares.
     arrays = target.parameters.arrays
-    half_lags = np.arange(1, target.size + 1) / 2
+    assert isinstance(target.likelihood, CompleteLikelihood)
+    half_lags = target.likelihood.sums(target.specification).copies * np.arange(1, target.size + 1) / 2
     upper = arrays["upper_powers"] + 1 + half_lags
     lower = arrays["lower_powers"] + 1 + half_lags
     bends = coefficient_bends(pacf, (upper * (1 + pacf) - lower * (1 - pacf)) / slopes)

@@ -1,7 +1,8 @@
 """The likelihood of several segments of one process, and its stand-in.
 
-The stand-in is one complete series with the segments' innovations: they are whitened under a rough model,
-put end to end, and coloured again. Joining the segments themselves would put a jump at every joint.
+The stand-in is the segments less a draw of their regressors, and with a draw in their gaps. For an ARMA model
+they are then whitened under a rough model, put end to end, and coloured again, which makes one series with
+their innovations. Joining the segments themselves would put a jump at every joint.
 """
 
 from functools import cached_property
@@ -17,9 +18,12 @@ from armaspec.process.differencing import NO_DIFFERENCING
 from armaspec.process.families import Specification
 from armaspec.process.filtering import quotient
 from armaspec.process.kernels.no_data import no_marginal
+from armaspec.process.kernels.pooled import pooled_marginal
 from armaspec.process.kernels.segment_kalman import segments_marginal
 from armaspec.process.segments import Group, JointLikelihood
+from armaspec.process.segments.pooled import Pool
 from armaspec.process.segments.tables import padded
+from armaspec.process.sums import WarpedSums
 from armaspec.process.warp import whitening_filter
 from armaspec.sampling.density import Evaluation
 from armaspec.series.regression import Standardised
@@ -38,6 +42,36 @@ class NoLikelihood(Likelihood):
 
     def bound(self, specification: Specification) -> Bound:
         return Bound(no_marginal, {"shared": np.array(len(self.data.columns))})
+
+
+class SegmentsStandIn(CompleteLikelihood):
+    """From ``residuals``, which are (segment, time) matrices without gaps.
+
+    Autoregressions get the exact likelihood of the segments that are long enough for them. Their own means
+    are integrated out, since a draw of each would claim to know the spectrum below a segment's resolution.
+    """
+
+    def __init__(self, residuals: list[Matrix], model: Specification, pacf: Vector, has_mean: bool) -> None:
+        errors = innovations(residuals, model, pacf)
+        series = quotient(errors, whitening_filter(model.polynomials(pacf).ar, model.warp), len(errors))
+        size = np.sqrt(np.mean(series**2))
+        super().__init__(Standardised.of_zero_mean(series / size))
+        self._pool = Pool([rows / size for rows in residuals], has_mean)
+
+    def _is_pooled(self, model: Specification) -> bool:
+        return model.is_autoregression and model.size > 0 and self._pool.serves(model.warp, model.size)
+
+    def sums(self, specification: Specification) -> WarpedSums:
+        if not self._is_pooled(specification):
+            return super().sums(specification)
+        floor = 0.0 if specification.own_prior is None else NOISE_FLOOR
+        return self._pool.sums(specification.warp, specification.size, floor)
+
+    def bound(self, specification: Specification) -> Bound:
+        if not self._is_pooled(specification):
+            return super().bound(specification)
+        warp = {"warp": np.array(float(specification.warp))}
+        return Bound(pooled_marginal, self.sums(specification).arrays(specification.size) | warp)
 
 
 class LikelihoodOfSegments(Likelihood):
@@ -152,10 +186,7 @@ class LikelihoodOfSegments(Likelihood):
             )
             for group, slopes in zip(data.groups, by_group, strict=True)
         ]
-        filters = whitening_filter(autoregression.polynomials(pacf).ar, autoregression.warp)
-        series = sigma * quotient(innovations(residuals, autoregression, pacf), filters, data.length)
-        columns = np.vstack([np.ones(data.length), series - series.mean()]) if own.size else series[None]
-        self.stand_in = CompleteLikelihood(Standardised(columns, np.eye(len(columns)), has_mean=own.size > 0))
+        self.stand_in = SegmentsStandIn(residuals, autoregression, pacf, data.has_own_mean)
         return self
 
     def _filled(

@@ -53,6 +53,11 @@ class WarpedSums:
         """The highest that it serves."""
         return self.last.shape[1]
 
+    @property
+    def copies(self) -> int:
+        """The number of independent series that are summed, each with a determinant of its own."""
+        return 1
+
     @cached_property
     def root(self) -> Matrix:
         """The upper Cholesky factor of the series' Toeplitz matrix of ``lags``."""

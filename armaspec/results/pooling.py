@@ -18,13 +18,15 @@ def typical_coefficients(own: Array, counts: Vector, mean_model: MeanModel) -> A
     first = own.shape[-1]
     for line in reversed(mean_model.lines):
         first -= len(line.terms)
-        pair = own[..., first : first + 2]
+        terms = own[..., first : first + len(line.terms)]
         # The square of a draw exceeds the true one by the variance of the estimate, and again by its own.
-        variances = pair.var(axis=0).sum(axis=-1)
-        squares = np.vecdot(pair, pair) - 2 * variances
+        variances = terms.var(axis=0).sum(axis=-1)
+        squares = np.vecdot(terms, terms) - 2 * variances
         # A segment of a few points hardly tells a line's amplitude, and would swamp the others.
         level = np.median(np.abs(squares).mean(axis=0)) + np.median(variances)
-        weights = shares(counts * known[:, first : first + 2].all(axis=1) / (1 + variances / level) ** 2)
+        weights = shares(
+            counts * known[:, first : first + len(line.terms)].all(axis=1) / (1 + variances / level) ** 2
+        )
         typical[:, first] = np.sqrt(np.maximum(squares @ weights, np.finfo(float).eps * level))
         typical[:, first + 1 : first + len(line.terms)] = 0.0
     return typical

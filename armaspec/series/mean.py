@@ -29,22 +29,34 @@ class Line(NamedTuple):
         coefficient, a draw's frequency is ``frequency + c / (a cos phase − b sin phase)``.
     probability
         That it is a line and not a resonance or noise. 1 if the user named it.
+    wander
+        In segments, a and b may each be a polynomial in time of this degree, as mains hum needs.
     """
 
     frequency: float
     phase: float | None = None
     probability: float = 1.0
+    wander: int = 0
 
     @property
     def terms(self) -> tuple[str, ...]:
         """The names of its regressors."""
-        return ("cos", "sin") if self.phase is None else ("cos", "sin", "shift")
+        waves = [f"{wave}{degree or ''}" for degree in range(self.wander + 1) for wave in ("cos", "sin")]
+        return tuple(waves) if self.phase is None else (*waves, "shift")
 
-    def regressors(self, from_middle: Array) -> Iterator[Array]:
-        """Each of the `terms`, at times counted from the middle of the series."""
+    def regressors(self, from_middle: Array, length: float = np.inf) -> Iterator[Array]:
+        """Each of the `terms`, at times counted from the middle of a series of this length."""
         angle = 2 * np.pi * (self.frequency * from_middle % 1)
         yield np.cos(angle)
         yield np.sin(angle)
+        for degree in range(1, self.wander + 1):
+            # Each polynomial has a mean square of 1 in the series, and stays as it is after its end.
+            share = np.clip(2 * from_middle / length, -1, 1)
+            polynomial = np.sqrt(2 * degree + 1) * np.polynomial.legendre.legval(
+                share, np.eye(degree + 1)[-1]
+            )
+            yield polynomial * np.cos(angle)
+            yield polynomial * np.sin(angle)
         if self.phase is not None:
             yield -2 * np.pi * from_middle * np.sin(angle + self.phase)
 
@@ -146,7 +158,7 @@ class MeanModel:
             turns = wave.harmonic * times_from(0.0) / self.period % 1
             yield from_levels(getattr(np, wave.function)(2 * np.pi * turns))
         for line in self.lines:
-            yield from map(from_levels, line.regressors(times_from((length - 1) / 2)))
+            yield from map(from_levels, line.regressors(times_from((length - 1) / 2), length))
 
     def to_record(self) -> dict[str, Any]:
         """Plain values for JSON. The field names are a stored format."""

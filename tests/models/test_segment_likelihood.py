@@ -3,11 +3,13 @@
 from math import lgamma
 
 import dense_models
+import made_up
 import numpy as np
 import pytest
 from dense_models import DIFFERENCINGS, MODELS
 from scipy import linalg
 
+from armaspec.models import newton
 from armaspec.models.segments import LikelihoodOfSegments, NoLikelihood
 from armaspec.models.target import Target
 from armaspec.priors import Uniform
@@ -110,3 +112,25 @@ def test_values_gradients_and_coefficients_match_dense_algebra(model, layout):
             errors = np.linalg.solve(np.linalg.cholesky(covariance), (drawn[:, columns] - estimate).T) / sigma
             assert np.abs(errors.mean(axis=1)).max() < 4.5 / np.sqrt(draws)
             assert np.abs(errors.var(axis=1) - 1).max() < 5 * np.sqrt(2 / draws)
+
+
+@pytest.mark.parametrize("trend", ["n", "c"])
+@pytest.mark.parametrize("model", ["ar", "long ar", "warped"])
+def test_the_stand_in_of_an_autoregression_has_the_true_slopes_and_curvature(model, trend):
+    rng = np.random.default_rng(1)
+    specification = MODELS[model]
+    pacf = dense_models.some_pacf(specification, 1, rng)[0]
+    series = [made_up.simulate(specification, pacf, n, seed) for seed, n in enumerate([70] * 45 + [90, 75])]
+    data = standardise_segments(as_segments(series), MeanModel(trend=trend))
+    target = Target(
+        LikelihoodOfSegments(data).with_stand_in(specification, pacf, rng), specification, Uniform()
+    )
+    around = newton.fit_autoregression(target.guide, np.arctanh(pacf))
+    step = 0.02 * around.mode.basis @ rng.normal(size=specification.size)
+    points = around.point + np.outer([-1, 0, 1, 50], step)
+
+    exact = target.evaluate(points).logp
+    values, gradients = target.guide.compiled.values_and_gradients(points)
+    np.testing.assert_allclose(values - values[1], exact - exact[1], atol=1e-6)
+    assert gradients[1] @ step == pytest.approx((exact[2] - exact[0]) / 2, abs=1e-5)
+    assert np.sum((around.root @ step) ** 2) == pytest.approx(2 * exact[1] - exact[0] - exact[2], rel=0.02)

@@ -1,8 +1,8 @@
-"""Find the pure tones of segments. A tone has one frequency, but its amplitude and phase are each segment's own.
+"""Find the pure tones of segments. A tone has one frequency, and in each segment an amplitude and a phase.
 
-A line is steady within a segment, and a resonance wanders. So at a peak's frequency each stretch is fitted by a
-sinusoid whose amplitude is a polynomial in time. A line puts its power into the constant term alone, a
-resonance into the next few as well, and the higher terms measure the background. Frequencies are in *bins*,
+A line is steady within a segment, and a resonance wanders. So at a peak's frequency each stretch is fitted by
+a sinusoid whose amplitude is a polynomial in time. A line puts nearly all its power into the constant term, a
+resonance puts much into the next few, and the higher terms measure the background. Frequencies are in *bins*,
 that is, cycles over one stretch.
 """
 
@@ -18,17 +18,19 @@ from armaspec.series.mean import Line
 from armaspec.series.segmented import Segmented
 from armaspec.types import Array, Matrix, Vector
 
-# Each line takes two degrees of freedom from every segment, and may have one for this many points of it.
-POINTS_PER_LINE = 24
-# Mains hum has about as many harmonics that matter.
-MAX_LINES = 12
+# Each of a line's terms takes a degree of freedom from every segment. The search ends at one for this many
+# points, or at enough for the harmonics of mains hum that matter.
+POINTS_PER_TERM = 8
+MAX_TERMS = 32
 MAX_PROPOSALS = 24
 MIN_LENGTH = 48
 # More points than this add nothing to the search but time.
 MAX_POINTS = 2**18
 # Terms of the amplitude's polynomial: the constant, those that wandering fills, and all.
 WANDERING = slice(1, 3)
-TERMS = 7
+TERMS = 8
+# A strong line needs its slight wandering fitted too, up to this degree.
+MAX_WANDER = 4
 # Nearer to zero or to half the sampling rate, the terms meet their mirror images.
 EDGE_BINS = 3.0
 # A proposal keeps this far from the earlier ones.
@@ -48,7 +50,7 @@ QUANTILES = (np.arange(40) + 0.5) / 40
 
 
 class Stretches(NamedTuple):
-    """Rows of one length with zeros where they are not ``seen``, and the own regressors that they lack."""
+    """Rows of one length, and where they are observed."""
 
     values: Matrix
     seen: Matrix
@@ -62,7 +64,7 @@ class Stretches(NamedTuple):
         return Stretches(seen * (values - level), seen)
 
     def fit(self, rows: Matrix) -> tuple[Matrix, Matrix]:
-        """Each stretch's least-squares coefficients, and its coordinates in the rows made orthonormal in turn."""
+        """Each stretch's coefficients, and its coordinates in the rows made orthonormal in turn."""
         complete = self.seen.all(axis=1)
         grams = np.tile(rows @ rows.T, (len(complete), 1, 1))
         grams[~complete] = (self.seen[~complete, None] * rows) @ rows.T
@@ -70,20 +72,25 @@ class Stretches(NamedTuple):
         coordinates = np.linalg.solve(roots, (self.values @ rows.T)[..., None])
         return np.linalg.solve(roots.mT, coordinates)[..., 0], coordinates[..., 0]
 
-    def waves(self, frequency: float, terms: int = 1) -> Matrix:
-        """The cosine and the sine, times each Legendre polynomial in turn."""
+    def waves(self, frequency: float, wander: int = 0) -> Matrix:
+        """The regressors of this line."""
         length = self.values.shape[1]
-        times = np.arange(length) - (length - 1) / 2
-        polynomials = np.polynomial.legendre.legvander(2 * times / length, terms - 1).T
-        return (polynomials[:, None] * np.array(list(Line(frequency).regressors(times)))).reshape(-1, length)
+        return np.array(
+            list(Line(frequency, wander=wander).regressors(np.arange(length) - length / 2, length))
+        )
 
     def explained(self, frequency: float) -> float:
         """The sum of squares that a tone explains."""
         return float(np.sum(self.fit(self.waves(frequency))[1] ** 2))
 
-    def less(self, frequency: float, taps: Vector) -> "Stretches":
-        """Without the tone, which is fitted after whitening."""
-        waves = self.waves(frequency)
+    def energies(self, frequency: float) -> Vector:
+        """The sum of squares that each term of the amplitude's polynomial adds."""
+        coordinates = self.fit(self.waves(frequency, TERMS - 1))[1]
+        return np.sum(coordinates.reshape(-1, TERMS, 2) ** 2, axis=(0, 2))
+
+    def less(self, line: Line, taps: Vector) -> "Stretches":
+        """Without the line, which is fitted after whitening."""
+        waves = self.waves(line.frequency, line.wander)
         white_waves = np.array([np.convolve(wave, taps, "valid") for wave in waves])
         return Stretches(self.values - self.whitened(taps).fit(white_waves)[0] @ waves, self.seen)
 
@@ -110,7 +117,7 @@ def stretches_of(data: Segmented, length: int) -> Stretches:
 
 
 def whitening_taps(stretches: Stretches) -> Vector:
-    """From a smooth spectrum that ignores lines. The filter is shortened until gaps leave half of the points."""
+    """From a smooth spectrum that ignores lines. The filter is short enough to keep half of the points."""
     length = stretches.values.shape[1]
     taper = np.polynomial.chebyshev.chebval(np.cos(2 * np.pi * (np.arange(length) + 0.5) / length), TAPER)
     background = running_median(stretches.power(taper, padding=1), BACKGROUND_BINS)
@@ -126,22 +133,25 @@ def find_segment_lines(data: Segmented) -> tuple[Line, ...]:
     length = int(np.quantile(data.lengths, 0.25, weights=data.lengths, method="inverted_cdf"))
     if length < MIN_LENGTH:
         return ()
-    limit = min(MAX_LINES, length // POINTS_PER_LINE)
     stretches = stretches_of(data, length)
     tried: list[float] = []
     lines: list[Line] = []
-    while len(tried) < MAX_PROPOSALS and len(lines) < limit and np.mean(stretches.values**2) > MIN_NOISE**2:
+    while len(tried) < MAX_PROPOSALS and np.mean(stretches.values**2) > MIN_NOISE**2:
+        if sum(len(line.terms) for line in lines) >= min(MAX_TERMS, length / POINTS_PER_TERM):
+            break
         check_interrupt()
         taps = whitening_taps(stretches)
         white = stretches.whitened(taps)
         white = Stretches(*(rows[white.seen.sum(axis=1) >= 4 * TERMS] for rows in white))
         if len(white.values) == 0 or (frequency := highest_peak(white, tried)) is None:
             break
-        frequency = refined([white], frequency, reach=0.5 / length)
+        frequency = refined(white, frequency, reach=0.5 / length)
         tried.append(frequency)
-        if (probability := line_probability(white, frequency)) >= MIN_PROBABILITY:
-            lines.append(Line(in_whole_segments(data, taps, frequency, length), None, probability))
-            stretches = stretches.less(frequency, taps)
+        energies = white.energies(frequency)
+        if (probability := line_probability(energies, len(white.values))) >= MIN_PROBABILITY:
+            line = Line(frequency, None, probability, wander_of(energies, len(white.values)))
+            lines.append(in_whole_segments(data, taps, line, length))
+            stretches = stretches.less(line, taps)
     return tuple(sorted(lines))
 
 
@@ -161,29 +171,39 @@ def highest_peak(white: Stretches, known: list[float]) -> float | None:
     return float(bins[tops[power[tops].argmax()]] / length) if len(tops) else None
 
 
-def refined(parts: list[Stretches], frequency: float, reach: float) -> float:
+def refined(white: Stretches, frequency: float, reach: float) -> float:
     """The frequency within ``reach`` at which a tone explains most."""
     best = optimize.minimize_scalar(
-        lambda shift: -sum(part.explained(frequency + shift * reach) for part in parts),
+        lambda shift: -white.explained(frequency + shift * reach),
         bounds=(-1, 1),
         options={"xatol": 1e-7},
     )
     return float(frequency + best.x * reach)
 
 
-def in_whole_segments(data: Segmented, taps: Vector, frequency: float, length: int) -> float:
-    """Refine a frequency from stretches of this length. Longer segments tell it better, and need it so."""
+def in_whole_segments(data: Segmented, taps: Vector, line: Line, length: int) -> Line:
+    """Refine a line from stretches of this length. Longer segments tell it better, and need it so."""
     while 2 * length <= data.lengths.max():
         length *= 2
-        frequency = refined([stretches_of(data, length).whitened(taps)], frequency, reach=0.5 / length)
-    return frequency
+        white = stretches_of(data, length).whitened(taps)
+        frequency = refined(white, line.frequency, reach=0.5 / length)
+        wander = max(line.wander, wander_of(white.energies(frequency), len(white.values)))
+        line = line._replace(frequency=frequency, wander=wander)
+    return line
 
 
-def line_probability(white: Stretches, frequency: float) -> float:
+def wander_of(energies: Vector, count: int) -> int:
+    """The degree up to which the terms of ``count`` stretches stand out from the background."""
+    background = energies[MAX_WANDER + 1 :]
+    ratios = energies[1 : MAX_WANDER + 1] / background.mean()
+    by_chance = special.fdtrc(2 * count, 2 * count * len(background), ratios)
+    return int(
+        np.flatnonzero(np.r_[True, (ratios > 1 + MIN_STRENGTH) & (by_chance < 1 - MIN_PROBABILITY)])[-1]
+    )
+
+
+def line_probability(energies: Vector, count: int) -> float:
     """That the constant term's excess over the background is `STEADINESS` times that of the next terms."""
-    count, length = white.values.shape
-    coordinates = white.fit(white.waves(frequency, TERMS))[1]
-    energies = np.sum(coordinates.reshape(count, TERMS, 2) ** 2, axis=(0, 2))
     ratio = energies[0] / energies[1:].mean()
     if special.fdtrc(2 * count, 2 * count * (TERMS - 1), ratio) > FALSE_ALARM or ratio < 1 + MIN_STRENGTH:
         return 0.0

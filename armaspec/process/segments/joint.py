@@ -21,7 +21,7 @@ from armaspec.process.kernels.segment_tables import eliminate_own, own_coefficie
 from armaspec.process.laws.whitening import is_long_autoregression
 from armaspec.process.polynomials import stable_pacf
 from armaspec.process.segments.groups import Group, Products, member_bounds
-from armaspec.process.segments.tables import Tables
+from armaspec.process.segments.tables import MEMORY_TOLERANCE, Tables
 from armaspec.process.warp import memory
 from armaspec.types import Array, Matrix, Vector
 
@@ -31,8 +31,6 @@ CUTS = 2 ** np.arange(4, 11)
 ENTRIES_PER_POINT = 40
 # 256 MB, for the tables of all pairs of shared columns.
 MAX_TABLE_VALUES = 2**25
-# Tables serve a segment in which the warped delay's responses fall to this.
-MEMORY_TOLERANCE = 1e-10
 # Draws are taken a few at a time, so that their products stay near the cache.
 CHUNK_VALUES = 2**19
 MIN_CHUNK = 64

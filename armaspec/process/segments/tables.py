@@ -19,6 +19,8 @@ from armaspec.types import Array, Matrix, Vector
 
 # A direction in which the own regressors' ends vary this much less than in the first is rounding error.
 NEGLIGIBLE = 1e-11
+# Tables serve a segment in which the warped delay's responses fall to this.
+MEMORY_TOLERANCE = 1e-10
 
 
 def padded(values: Array, length: int) -> Array:
@@ -55,13 +57,21 @@ def both_ends(columns: Array, reach: int) -> Array:
     return np.concatenate([padded(columns, reach), finish], axis=-1)
 
 
-def quadratic_form(lags: Vector, first_ends: Matrix, second_ends: Matrix) -> Matrix:
-    """The M for which u'Mu is a product of two columns, summed over segments. Ends are (end, order)."""
+def ringing_matrix(first_ends: Matrix, second_ends: Matrix) -> Matrix:
+    """The R for which v'Rv is the product of two columns' ringing, summed over their (end, order) ends.
+
+    v is the filter without its first weight.
+    """
     ringing = first_ends.T @ second_ends
     for row in range(1, len(ringing)):
         ringing[row, 1:] += ringing[row - 1, :-1]
+    return ringing
+
+
+def quadratic_form(lags: Vector, first_ends: Matrix, second_ends: Matrix) -> Matrix:
+    """The M for which u'Mu is the product of two columns, summed over segments."""
     matrix = linalg.toeplitz(np.r_[lags[0], lags[1:] / 2])
-    matrix[1:, 1:] -= ringing
+    matrix[1:, 1:] -= ringing_matrix(first_ends, second_ends)
     return matrix
 
 
