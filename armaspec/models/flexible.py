@@ -96,11 +96,13 @@ class Grid:
 
     dof: int
     max_memory: int
+    max_order: int = MAX_DEGREE
 
     @cached_property
     def max_degrees(self) -> dict[int, int]:
         """For each step of the warp that has room for any member."""
-        degrees = range(1, min(MAX_DEGREE, self.dof // 3, int(DEGREE_PER_ROOT_LENGTH * self.dof**0.5)) + 1)
+        highest = min(MAX_DEGREE, self.max_order, self.dof // 3, int(DEGREE_PER_ROOT_LENGTH * self.dof**0.5))
+        degrees = range(1, highest + 1)
         steps = WARP_STEPS if self.dof >= MIN_LENGTH_FOR_HALF_STEPS else WARP_STEPS[::2]
         found = {}
         for step in steps:

@@ -94,7 +94,7 @@ def flexible_grid(data: Standardised) -> Grid | None:
     """None where the family cannot be used."""
     if (len(data.gaps) or data.max_memory < data.length) and not can_be_filled(data):
         return None
-    grid = Grid(data.dof, min(data.max_memory, max_lags(data)))
+    grid = Grid(data.dof, min(data.max_memory, max_lags(data)), data.max_order)
     return grid if grid.places else None
 
 

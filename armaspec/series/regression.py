@@ -69,7 +69,7 @@ class Standardised:
 
     @property
     def max_order(self) -> int:
-        """The most parameters of an order that an average weighs unasked."""
+        """The most parameters of a model that an average weighs unasked."""
         return self.length
 
     def levels(self, columns: Array) -> Array:

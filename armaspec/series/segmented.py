@@ -36,8 +36,8 @@ UNDETERMINED = 1e-6
 # allowed for each point of the series, and a few more in a short one.
 SHORT_TERMS_PER_POINT = 25
 SHORT_TERMS = 1_000_000
-# An average weighs orders up to a third of the typical length, and this one if the segments can tell it.
-POINTS_PER_ORDER = 3
+# An average weighs orders up to half of the typical length, and this one if the segments can tell it.
+POINTS_PER_ORDER = 2
 LOW_ORDER = 4
 
 
