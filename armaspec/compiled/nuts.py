@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
+from armaspec.compiled.caching import compiling
 from armaspec.compiled.density import Callback, CompiledDensity
 from armaspec.compiled.pointers import DOUBLES
 from armaspec.compiled.whitening import compiled
@@ -134,7 +135,10 @@ class UsersModel:
     def __init__(self, model: Any) -> None:
         import nutpie
 
-        self._compiled = nutpie.compile_pymc_model(model)
+        with compiling():
+            self._compiled = nutpie.compile_pymc_model(model)
+            # Numba compiles these two at their first call.
+            self._compiled.expand_func(self.initial_point(0))
         names, places, shapes = self._compiled.shape_info
         self.places: dict[str, slice] = dict(zip(names, places, strict=True))
         self._shapes = dict(zip(names, shapes, strict=True))

@@ -3,6 +3,7 @@
 The Ops run in PyTensor's Numba and Python back ends, and have first derivatives in reverse mode.
 """
 
+import pkgutil
 import zlib
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from pytensor.gradient import DisconnectedType, disconnected_type, grad_not_impl
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
+from pytensor.tensor.exceptions import ShapeError
 
 from armaspec.compiled.caching import digest_of, function_from
 from armaspec.compiled.linking import Kind, arguments_of, link, results_of
@@ -39,6 +41,11 @@ class KernelOp(Op):
         self.arguments = arguments_of(kernel)
         self.results = results_of(kernel)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Numba would send the kernels by value, and the other process would compile them afresh.
+        kernels = [self.kernel, self.reverse.kernel] if self.reverse else [self.kernel]
+        return _op_of_named, tuple(f"{own.__module__}:{own.__name__}" for own in kernels)
+
     def of(self, **inputs: Any) -> SimpleNamespace:
         """Apply the Op."""
         outputs = self(*(inputs[name] for name in self.arguments), return_list=True)
@@ -57,6 +64,13 @@ class KernelOp(Op):
         given = [np.require(value, requirements="CW") if value.ndim else value.item() for value in inputs]
         for storage, value in zip(output_storage, self.kernel(*given), strict=True):
             storage[0] = np.asarray(value)
+
+    def infer_shape(self, node: Any, input_shapes: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """Known for scalars and derivatives, which lets PyTensor compile a loop over a batch of series."""
+        shapes = dict(zip((name + BAR for name in self.arguments), input_shapes, strict=True))
+        if any(kind.ndim and name not in shapes for name, kind in self.results.items()):
+            raise ShapeError
+        return [shapes.get(name, ()) for name in self.results]
 
     def connection_pattern(self, node: Any) -> list[list[bool]]:
         return [[kind.dtype == "float64"] * len(self.results) for kind in self.arguments.values()]
@@ -82,6 +96,10 @@ class KernelOp(Op):
             return derivatives.get(name + BAR, grad_not_implemented(self, index, inputs[index]))
 
         return [derivative(index, name) for index, name in enumerate(self.arguments)]
+
+
+def _op_of_named(*kernel_names: str) -> KernelOp:
+    return KernelOp(*map(pkgutil.resolve_name, kernel_names))
 
 
 def _as_argument(name: str, kind: Kind) -> str:

@@ -11,7 +11,10 @@ from pytensor.tensor.random.op import RandomVariable
 
 from armaspec.compiled.ops import KernelOp, register_draw
 from armaspec.errors import InputError
+from armaspec.process.batch import Processes, processes_of
+from armaspec.process.families import Arma
 from armaspec.process.kernels.observed import arma_draw, arma_loglik
+from armaspec.process.polynomials import to_pacf
 from armaspec.types import Array
 
 ARMA_LOGLIK = KernelOp(arma_loglik)
@@ -62,7 +65,7 @@ class ARMA(Continuous):
     def __new__(cls, name: str, *args: Any, n: Any = None, **kwargs: Any) -> Any:
         observed = kwargs.get("observed")
         if observed is not None and not isinstance(observed, pt.TensorVariable):
-            # Given as an array, its gaps would become parameters, which PyMC cannot do for a dependent series.
+            # PyMC would make parameters of an array's gaps, which it cannot do for a dependent series.
             values = np.ma.filled(np.ma.asarray(observed, dtype=float), np.nan)
             kwargs["observed"] = observed = pt.constant(values)
         n = get_support_shape_1d(n, shape=None, dims=kwargs.get("dims"), observed=observed)
@@ -94,6 +97,11 @@ class ARMA(Continuous):
         errors = pt.where(gaps, np.nan, (pt.where(gaps, 0.0, value) - mu) / sigma[..., None])
         total = pt.vectorize(loglik, signature="(p),(q),(n)->()")(ar, ma, errors)
         return check_parameters(total - log_scale(sigma) * (~gaps).sum(-1), sigma > 0, msg="sigma > 0")
+
+
+def arma_processes(ar: Array, ma: Array) -> Processes:
+    """For coefficients of shape (draw, lag)."""
+    return processes_of(Arma(ar.shape[1], ma.shape[1]), to_pacf(ar, ma))
 
 
 def log_scale(sigma: Any) -> Any:

@@ -125,8 +125,8 @@ def sample(
         density, modes = explore(UsersDensity(compiled, sets), workers, rng)
         found = driver.sample(density, modes, Request(draws, chains, workers), rng)
     if not found.convergence.converged:
-        message = f"Not converged, even at the highest effort: {found.convergence}. Try a lower order or more draws."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        message = f"Not converged, even at the highest effort: {found.convergence}."
+        warnings.warn(f"{message} Try a lower order or more draws.", ConvergenceWarning, stacklevel=2)
     return trace_of(model, compiled, found, chains)
 
 
@@ -173,7 +173,9 @@ def trace_of(model: Any, compiled: UsersModel, found: driver.Sample, chains: int
     given = {"observed_data": observed, "constant_data": converter.find_constants(model)}
     groups = {name: dict_to_dataset(data, coords=coords, dims=dims) for name, data in drawn.items()}
     groups |= {
-        name: dict_to_dataset(data, coords=coords, dims=dims, sample_dims=[]) for name, data in given.items()
+        name: dict_to_dataset(data, coords=coords, dims=dims, sample_dims=[])
+        for name, data in given.items()
+        if data
     }
     trace = xr.DataTree.from_dict(groups)
     values = len(found.chains.points) * sum(np.size(own) for own in observed.values())

@@ -10,6 +10,7 @@ from pymc.logprob.transforms import Transform
 
 from armaspec.compiled.ops import KernelOp
 from armaspec.models.parameters import Parameters, layout_of
+from armaspec.priors.base import lags_of
 from armaspec.priors.draws import draw_parameters
 from armaspec.priors.symbolic import scalar_term
 from armaspec.process.families import Arma, Specification
@@ -36,7 +37,7 @@ class ToFree(Transform):
 
     def _settings(self, inputs: tuple[Any, ...]) -> dict[str, Any]:
         """The variable's own parameters come last among its inputs."""
-        return dict(zip(self.names, inputs[-len(self.names) :], strict=True))
+        return self.parameters.arrays | dict(zip(self.names, inputs[-len(self.names) :], strict=True))
 
     def forward(self, pacf: Any, *inputs: Any) -> Any:
         lower = self._settings(inputs)["lower_bounds"]
@@ -50,13 +51,19 @@ class ToFree(Transform):
 
 
 def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> Any:
-    """Add the variable to the current model. ``inputs`` are `Parameters.arrays` and the ``bridge_width``."""
-    names = [*parameters.arrays, "bridge_width"]
+    """Add the variable to the current model.
+
+    ``inputs`` may hold PyTensor variables for the ``bridge_width`` and for any of `Parameters.arrays`.
+    """
+    constants = parameters.arrays | {"bridge_width": 0.0}
+    # PyMC reads the variable's length off a parameter, so the bounds always are one.
+    inputs = {"lower_bounds": parameters.lower_bounds, **inputs}
+    names = [name for name in constants if name in inputs]
     specification = parameters.specification
     term = parameters.prior.term if specification.own_prior is None else None
 
     def logp(pacf: Any, *settings: Any) -> Any:
-        value = LOG_PRIOR.of(pacf=pacf, **dict(zip(names, settings, strict=True))).value
+        value = LOG_PRIOR.of(pacf=pacf, **constants | dict(zip(names, settings, strict=True))).value
         if term is not None:
             for pair, own in specification.split(pacf):
                 value += scalar_term(term, *polynomials_of(Arma(pair.p, pair.q), own))
@@ -68,7 +75,7 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
         return drawn.reshape(*shape, specification.size)
 
     def core_shape(name: str) -> str:
-        if np.ndim(parameters.arrays.get(name, 0.0)) == 0:
+        if np.ndim(constants[name]) == 0:
             return "()"
         return "(size)" if name in ("lower_bounds", "upper_powers", "lower_powers") else "(pairs)"
 
@@ -81,14 +88,21 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
             pt.as_tensor(np.linspace(*STARTS, specification.size)) / lags_in(specification)
         ),
         signature=f"{','.join(map(core_shape, names))}->(size)",
+        class_name=prior_label(parameters),
         default_transform=ToFree(parameters, names),
     )
 
 
+def prior_label(parameters: Parameters) -> str:
+    """What a model's graph calls the distribution."""
+    if parameters.specification.own_prior is not None:
+        return f"{parameters.specification.family.capitalize()}Prior"
+    return f"{type(parameters.prior).__name__}Prior"
+
+
 def lags_in(specification: Specification) -> Array:
     """The lag of each partial autocorrelation within its polynomial."""
-    orders = [order for pair in specification.pairs for order in (pair.p, pair.q)]
-    return np.concatenate([np.arange(1.0, order + 1) for order in orders])
+    return np.concatenate([lags_of(pair.p, pair.q) for pair in specification.pairs])
 
 
 def polynomials_of(specification: Specification, pacf: Any) -> tuple[Any, Any]:

@@ -16,8 +16,8 @@ from scipy import linalg, stats
 from armaspec import priors
 from armaspec.compiled.graphs import CompiledModel
 from armaspec.models.distribution import ARMA_LOGLIK
-from armaspec.models.natural import WARPED_LOGLIK
 from armaspec.models.parameters import Parameters, layout_of
+from armaspec.models.series_variable import WARPED_LOGLIK
 from armaspec.models.variables import CONSTRAIN, LOG_PRIOR, POLYNOMIALS
 from armaspec.process.families import Arma, Flexible, SeasonalArma
 from armaspec.process.warp import memory
