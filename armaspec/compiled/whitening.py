@@ -16,10 +16,14 @@ RECORD = np.dtype(
     [
         *((address, np.int64) for address in ("function", "data", "shift", "basis", "slope", "room")),
         ("power", np.float64),
+        ("max_tilt", np.float64),
     ]
 )
 # Rows of scratch space: x, its gradient, and the value.
 ROOM_ROWS = 3
+# A slope without end can outgrow the density's tails, and then chains run off. It stops this many standard
+# deviations from the shift, which is itself a posterior draw.
+TILT_REACH = 6.0
 
 
 @long_sum
@@ -52,9 +56,13 @@ def _whitened(size: int, z: Any, z_bar: Any, value: Any, data: Any) -> int:
     x, x_bar, inner_value = room[0], room[1], room[2]
     _place(numba.carray(z, size), shift, basis, x)
     logp = record.power * density_at(Callback(record.function, record.data), x, x_bar, inner_value)
+    tilt = 0.0
     for i in range(size):
-        logp += slope[i] * (x[i] - shift[i])
-        x_bar[i] = record.power * x_bar[i] + slope[i]
+        tilt += slope[i] * (x[i] - shift[i])
+    within_reach = abs(tilt) <= record.max_tilt
+    logp += tilt if within_reach else np.copysign(record.max_tilt, tilt)
+    for i in range(size):
+        x_bar[i] = record.power * x_bar[i] + within_reach * slope[i]
     _place_pullback(x_bar, basis, numba.carray(z_bar, size))
     value[0] = logp
     return 0 if np.isfinite(logp) else NOT_FINITE
@@ -71,7 +79,7 @@ def whitened(
 ) -> CompiledDensity:
     """power × density(x) + slope · (x − shift), as a function of z. ``basis`` is lower triangular.
 
-    It has scratch space of its own, so only one thread may call it.
+    The slope levels off far from ``shift``. The result has scratch space, so only one thread may call it.
     """
     arrays = {"shift": shift, "basis": basis, "slope": slope, "room": np.empty((ROOM_ROWS, density.size))}
     arrays = {name: np.ascontiguousarray(array, dtype=float) for name, array in arrays.items()}
@@ -81,5 +89,6 @@ def whitened(
     record["function"] = density.callback.function
     record["data"] = density.callback.data
     record["power"] = power
+    record["max_tilt"] = TILT_REACH * np.linalg.norm(slope @ basis)
     callback = Callback(compiled(DENSITY_SIGNATURE, _whitened).address, record.ctypes.data)
     return CompiledDensity(callback, density.size, (record, arrays, density))

@@ -183,3 +183,10 @@ def test_a_whitened_density_has_the_chain_rules_gradient():
     x = shift + basis @ z
     assert value == pytest.approx(-0.7 * x @ x / 2 + slope @ (x - shift))
     np.testing.assert_allclose(gradient, (slope - 0.7 * x) @ basis)
+
+
+def test_the_slope_levels_off_so_that_the_density_stays_proper():
+    density = whitened(Plain().compiled, np.zeros(2), np.eye(2), 1.0, np.array([2.0, 0]))
+    values, gradients = density.values_and_gradients(np.array([[20.0, 0], [-20, 0]]))
+    np.testing.assert_allclose(values, [-200 + 12, -200 - 12])
+    np.testing.assert_allclose(gradients[:, 0], [-20, 20])

@@ -1,3 +1,7 @@
+import os
+import signal
+
+import arviz as az
 import dense
 import numpy as np
 import pymc as pm
@@ -6,13 +10,18 @@ import pytensor.tensor as pt
 import pytest
 from fits import B
 from quadrature import assert_means, quadrature
+from scipy import stats
 
+import armaspec
 from armaspec import InputError, Process, models
+from armaspec.sampling import chains
 
 
 @pytest.mark.parametrize("mode", ["FAST_COMPILE", "NUMBA"])
 def test_logp_and_gradient(mode):
-    point, y = pt.dvector(), B.simulate(30, 1)
+    point = pt.dvector()
+    y = B.simulate(30, 1)
+    y[[0, 7, 8]] = np.nan
     logp = pm.logp(models.ARMA.dist(point[:3], point[3:5], point[5], point[6], n=30), y)
     function = pytensor.function([point], [logp, pt.grad(logp, point)], mode=mode)
 
@@ -51,8 +60,72 @@ def test_a_users_model_crosses_the_wall_and_matches_quadrature():
     assert replicates.posterior_predictive.y.shape == (4, 5, 40)
     expected = quadrature(y, 1, 1, 120).means
     assert_means(trace.posterior.to_dataset(), {name: expected[name] for name in ("ar", "ma")})
+    assert "jumped" in trace.sample_stats
     sides = (trace.posterior.ar.values + trace.posterior.ma.values > 0).mean(axis=(1, 2))
     assert np.all((sides > 0.05) & (sides < 0.95))
+
+
+def test_a_users_curve_gives_a_fit_and_pointwise_terms():
+    t = np.arange(150)
+    y = 10 * np.exp(-t / 50) + Process([0.6], sigma=0.5).simulate(150, 1)
+    y[[3, 50, 51]] = np.nan
+    with pm.Model():
+        curve = pm.Deterministic("curve", pm.Normal("height", 0, 20) * np.exp(-t / 50))
+        ar, ma = models.add_coefficients(1, 0)
+        models.ARMA("y", ar, ma, pt.exp(pm.Flat("log_sigma")), curve, observed=np.ma.masked_invalid(y))
+        pm.Deterministic("sigma", pt.exp(pm.modelcontext(None)["log_sigma"]))
+        trace = models.sample(seed=1, progressbar=False)
+    linear = armaspec.fit(y, (1, 0, 0), trend="n", exog=np.exp(-t / 50), seed=1, progressbar=False)
+    assert armaspec.kl_loss(armaspec.Fit.from_trace(trace, y, mean="curve"), linear) < 1e-4
+    ours, theirs = az.loo(trace), az.loo(linear.predictive(leave_one_out=True))
+    assert ours.n_data_points == 147
+    assert ours.elpd == pytest.approx(theirs.elpd, abs=0.3)
+
+
+def test_each_series_of_a_batch_keeps_its_own_gaps_in_the_pointwise_terms():
+    y = np.random.default_rng(1).normal(size=(2, 6))
+    y[0, 2] = y[1, 4] = np.nan
+    with pm.Model(coords={"site": ["a", "b"], "time": range(6)}):
+        sigma = pm.HalfNormal("sigma")
+        models.ARMA("y", sigma=sigma, observed=y, dims=("site", "time"))
+        models.ARMA("first", sigma=sigma, observed=y[0], dims="time")
+        models.ARMA("second", sigma=sigma, observed=y[1], dims="time")
+        pm.Normal("other", 0, sigma, observed=y[0, :2])
+        observed = pm.backends.arviz.find_observations(pm.modelcontext(None))
+        dims = {"y": ["site", "time"], "first": ["time"], "second": ["time"]}
+        trace = az.from_dict({"posterior": {"sigma": np.array([[1.0, 2.0]])}, "observed_data": observed}, dims=dims)
+        terms = models.add_log_likelihood(trace).log_likelihood
+    for name, values in {"y": y.ravel(), "first": y[0], "second": y[1], "other": y[0, :2]}.items():
+        expected = stats.norm.logpdf(values[~np.isnan(values)], scale=[[1.0], [2.0]])
+        np.testing.assert_allclose(terms[name][0], expected)
+
+
+def test_a_batch_of_series_compiles_without_python_in_the_loop():
+    """PyTensor warns when it has to call back, and warnings are errors here."""
+    ar = pt.dmatrix()
+    y = np.random.default_rng(1).normal(size=(2, 20))
+    slopes = pt.grad(pm.logp(models.ARMA.dist(ar, n=20), y).sum(), ar).eval(
+        {ar: [[0.5], [0.1]]}, mode="NUMBA"
+    )
+    np.testing.assert_allclose(
+        slopes[1], dense.gradient(lambda at: dense.loglik(at, [], y[1]), np.array([0.1]))
+    )
+
+
+def test_ctrl_c_is_raised_as_such(monkeypatch):
+    run_chain = chains.run_chain
+
+    def pressing(*arguments, **options):
+        options["settings"] = options["settings"]._replace(tune=10**7)
+        options["on_progress"] = lambda done: pressed or pressed.append(os.kill(os.getpid(), signal.SIGINT))
+        return run_chain(*arguments, **options)
+
+    pressed = []
+    monkeypatch.setattr(chains, "run_chain", pressing)
+    with pm.Model():
+        pm.Normal("x")
+        with pytest.raises(KeyboardInterrupt):
+            models.sample(chains=2, cores=2, progressbar=False)
 
 
 def test_a_proper_prior_gives_prior_draws_and_its_log_density():
@@ -69,5 +142,11 @@ def test_a_proper_prior_gives_prior_draws_and_its_log_density():
 
 
 def test_refusals():
-    with pm.Model(), pytest.raises(InputError, match="length n"):
-        models.add_coefficients(0, 2, "jeffreys")
+    with pm.Model():
+        with pytest.raises(InputError, match="length n"):
+            models.add_coefficients(0, 2, "jeffreys")
+        with pytest.raises(InputError, match="length of an ARMA variable is unknown"):
+            models.ARMA("y", [0.5])
+        pm.Bernoulli("switch", 0.5)
+        with pytest.raises(InputError, match="discrete"):
+            models.sample()

@@ -71,7 +71,7 @@ SKEWED = {"share": 0.4, "centre": 1.5, "sd": 0.6}
 def test_a_detour_ends_at_the_posterior_itself(density):
     rng = np.random.default_rng(1)
     rough = 1.2 * rng.standard_normal((200, 2))
-    detour = plan_detour(density, rough, TUNING.careful)
+    detour = plan_detour(density, rough, np.eye(2), TUNING.careful)
     assert detour.density is not density
     chains = run_nuts(density, rough, np.eye(2), TUNING.careful, Request(10_000, 4), rng)
     assert_follows(density, chains.points)
@@ -83,7 +83,8 @@ def test_a_detour_ends_at_the_posterior_itself(density):
 
 def test_a_poor_stand_in_is_not_used():
     density = Plain(share=1.0, sd=0.2, cheaper=Plain(**SKEWED))
-    assert plan_detour(density, np.random.default_rng(1).normal(size=(200, 2)), TUNING.careful).is_posterior
+    rough = np.random.default_rng(1).normal(size=(200, 2))
+    assert plan_detour(density, rough, np.eye(2), TUNING.careful).is_posterior
 
 
 def test_resampling_keeps_the_order_and_is_unbiased():
