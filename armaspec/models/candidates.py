@@ -24,9 +24,13 @@ MAX_MIXED_ORDER = 4
 MAX_AUTOREGRESSION = 40
 # Degrees of freedom for each parameter of a default mixed order, and for each lag of an autoregression.
 DOF_PER_PARAMETER = 3
-DOF_PER_LAG = 4
+DOF_PER_LAG = 6
+# Below so many degrees of freedom a mixed order has at most this many parameters, and two of them MA. The
+# higher ones have many modes and are slow, and the flexible family draws their spectra as well.
+MAX_MIXED_SIZES = {200: 4, 1000: 6}
+MAX_MA_BESIDE_AR = 2
 # With a period, each of these ordinary orders is also weighed with each of these seasonal ones.
-ORDERS_BESIDE_SEASONAL = [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (3, 0)]
+ORDERS_BESIDE_SEASONAL = [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2)]
 SEASONAL_ORDERS = [(1, 0), (0, 1), (1, 1)]
 # Seasonal factors are weighed from this many cycles on, and up to a year of weeks.
 MIN_CYCLES = 3
@@ -94,6 +98,8 @@ def default_orders(dof: int, prior: Prior) -> list[Order]:
     longest = int(min(10 * np.log10(dof), dof / DOF_PER_LAG, MAX_AUTOREGRESSION))
     sides = range(MAX_MIXED_ORDER + 1)
     orders = {(p, q) for p in sides for q in sides if DOF_PER_PARAMETER * (p + q + 1) <= dof}
+    if sizes := [size for below, size in MAX_MIXED_SIZES.items() if dof < below]:
+        orders = {(p, q) for p, q in orders if p + q <= min(sizes) and (p == 0 or q <= MAX_MA_BESIDE_AR)}
     orders |= {(p, 0) for p in range(longest + 1)}
     return [order for order in sorted(orders) if accepts(prior, Arma(*order))]
 

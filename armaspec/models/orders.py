@@ -20,6 +20,10 @@ from armaspec.sampling.driver import Sample, sample
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.tuning import TUNING
 
+# Up to so many parameters, and with a mean and one regressor at most, a precise evidence takes milliseconds.
+MAX_CHEAP_SIZE = 3
+MAX_CHEAP_COLUMNS = 3
+
 
 class Drawn(NamedTuple):
     """One model's draws, and its share of the mixture."""
@@ -91,6 +95,7 @@ def average_models(
 ) -> Average:
     """``models`` have prior probabilities. With a ``grid``, the flexible family has what they leave of 1."""
     prior = target.prior
+    target = target.with_(is_averaged=True)
     weighing = target if has_evidence(prior, list(models)) else target.with_(prior=Superharmonic())
     entries = []
     if grid:
@@ -147,8 +152,13 @@ def entry_for(
     target = target.with_(specification=model)
     log_integral, error = log_prior_integral(model, target.prior)
     constant = target.likelihood.log_constant - log_integral
+    is_cheap = model.size <= MAX_CHEAP_SIZE and len(target.likelihood.data.columns) <= MAX_CHEAP_COLUMNS
     candidate = Candidate(
-        target, at_true_height(target, modes), np.log(probability) + constant, rng.spawn(1)[0]
+        density=target,
+        modes=at_true_height(target, modes),
+        log_multiplier=np.log(probability) + constant,
+        rng=rng.spawn(1)[0],
+        precise=is_cheap and target.stand_in is None,
     )
     return Entry(target, candidate, probability, constant, error)
 

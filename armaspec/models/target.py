@@ -12,12 +12,13 @@ from armaspec.models.integrated import compiled_model
 from armaspec.models.likelihood import Bound, Likelihood
 from armaspec.models.parameters import Parameters
 from armaspec.priors import Prior
+from armaspec.process.batch import processes_of
 from armaspec.process.families import Specification
 from armaspec.sampling.density import Evaluation, LogDensity, Move, Plane
 from armaspec.types import Array, Matrix, Vector
 
-# In a model without named coefficients all directions mix alike, so a few are enough to watch.
-WATCHED_PARAMETERS = 8
+# Angular frequencies, from low to high, at which a spectrum is watched.
+WATCHED_FREQUENCIES = np.array([0.03, 0.25, 0.9, 2.5])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Target(LogDensity):
     ----------
     by_coefficients
         Whether the free parameters are an autoregression's coefficients.
+    is_averaged
+        Whether it is one model of an average, where its spectrum is reported and its coefficients are not.
     max_memory
         For searches: above 0, it rules out points whose MA roots make the likelihood slow.
     """
@@ -36,6 +39,7 @@ class Target(LogDensity):
     specification: Specification
     prior: Prior
     by_coefficients: bool = False
+    is_averaged: bool = False
     bridge_width: float = 0.0
     max_memory: int = 0
 
@@ -92,9 +96,10 @@ class Target(LogDensity):
         return float(self.likelihood.data.dof)
 
     def watched(self, points: Matrix) -> Matrix:
-        if self.specification.own_prior is not None:
-            return points[:, np.unique(np.geomspace(1, self.size, WATCHED_PARAMETERS).astype(int) - 1)]
-        return np.hstack(list(self.specification.coefficients(self.parameters.pacf(points)).values()))
+        pacf = self.parameters.pacf(points)
+        if self.is_averaged:
+            return np.log(processes_of(self.specification, pacf).gain(WATCHED_FREQUENCIES).T)
+        return np.hstack(list(self.specification.coefficients(pacf).values()))
 
     @property
     def has_edge(self) -> bool:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from armaspec.sampling.chains import Request
+from armaspec.sampling.convergence import assess_resampled
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.driver import Sample, sample
 from armaspec.sampling.evidence import Integral, by_bridge_sampling, by_importance, fresh_weights
 from armaspec.sampling.modes import Mode
-from armaspec.sampling.proposal import Proposal, adapt, mixture_at
+from armaspec.sampling.proposal import Proposal, adapt, log_mean, mixture_at
+from armaspec.sampling.resampling import from_proposal, stand_in_ratios
 from armaspec.sampling.tuning import TUNING
 from armaspec.threads import Workers
 from armaspec.types import Vector
@@ -20,12 +22,14 @@ class Candidate:
     """One model. Its weight is its density's integral times exp(log_multiplier).
 
     The integral starts as that of the modes' normal approximations, and improves as far as the weight merits.
+    If it is ``precise``, which suits a model that costs next to nothing, it improves at any weight.
     """
 
     density: LogDensity
     modes: list[Mode]
     log_multiplier: float
     rng: np.random.Generator
+    precise: bool = False
     integral: Integral = field(init=False)
     proposal: Proposal | None = None
     drawn: Sample | None = None
@@ -37,31 +41,54 @@ class Candidate:
         )
 
     @property
-    def is_small(self) -> bool:
-        """Whether a precise integral costs next to nothing."""
-        return self.density.size <= TUNING.small_size and not self.density.stand_in
+    def error_sought(self) -> float:
+        """The standard error of the log integral."""
+        return TUNING.precise_evidence_error if self.precise else TUNING.evidence_error
 
-    def screen(self, weight: float) -> None:
+    def screen(self) -> None:
         """Fit a mixture, and estimate the integral by importance sampling."""
         density = self.density
-        # One mode without a wall is close enough to normal, unless the dimensions are so few that it is cheap.
-        normal = len(self.modes) == 1 and not density.has_wall and not self.is_small
         wide = density.size > TUNING.mixture_reach
-        rounds = 0 if normal else TUNING.adaptation_rounds
-        self.proposal = adapt(density, mixture_at(self.modes), rounds, TUNING.screening_batch, self.rng)
-        rough = wide or (weight < TUNING.max_left_out and not self.is_small)
-        log_weights = (
-            self.proposal.log_weights if rough else fresh_weights(density, self.proposal, 1.0, self.rng)
-        )
+        # In many dimensions nothing better than the normal approximation can be fitted.
+        rounds = 0 if wide else TUNING.adaptation_rounds
+        batch = TUNING.min_offers if wide else TUNING.screening_batch
+        self.proposal = adapt(density.guide, mixture_at(self.modes), rounds, batch, self.rng)
+        ratios = stand_in_ratios(density, self.proposal.resample(TUNING.stand_in_probes, self.rng))
+        if density.stand_in and ratios is None:
+            self.proposal = adapt(density, self.proposal.mixture, rounds // 2, batch, self.rng)
+        log_weights = self.proposal.log_weights
+        if ratios is not None:
+            log_weights = log_weights + log_mean(ratios)
+        elif self.precise:
+            log_weights = fresh_weights(density, self.proposal, self.error_sought, self.rng)
         found = by_importance(log_weights)
         # In many dimensions a few weights can carry the mean, which then falls far short.
         self.integral = found._replace(log=max(found.log, self.integral.log - 1)) if wide else found
 
-    def draw(self, request: Request) -> None:
+    def draw(self, request: Request, is_minor: bool) -> None:
         """Sample it, and improve the integral with the draws."""
+        if is_minor and self._resample(request):
+            return
         self.drawn = sample(self.density, self.modes, request, self.rng, self.proposal)
         if self.proposal and self.integral.method != "bridge":
-            self.integral = by_bridge_sampling(self.density, self.drawn, self.proposal, self.rng)
+            self.integral = by_bridge_sampling(
+                self.density, self.drawn, self.proposal, self.error_sought, self.rng
+            )
+
+    def _resample(self, request: Request) -> bool:
+        """Draw it from its mixture without NUTS, if that meets the standard."""
+        if (
+            self.proposal is None
+            or self.proposal.efficiency * request.slack < TUNING.min_resampling_efficiency
+        ):
+            return False
+        chains, log_weights = from_proposal(self.density, self.proposal, request, self.rng)
+        watched = self.density.watched(chains.points).reshape(request.chains, request.draws, -1)
+        drawn = Sample(chains, assess_resampled(watched, request.slack))
+        if drawn.convergence.converged:
+            self.drawn = drawn
+            self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
+        return drawn.convergence.converged
 
 
 def probabilities(candidates: list[Candidate]) -> Vector:
@@ -75,14 +102,17 @@ def average(candidates: list[Candidate], request: Request) -> None:
     workers = request.workers
 
     def draw(candidate: Candidate, weight: float) -> None:
-        candidate.draw(share_of(request, weight))
+        # A mixture may miss narrow modes, which matters where they could move the average.
+        risky = len(candidate.modes) > 1 and weight > TUNING.full_standard_weight
+        candidate.draw(share_of(request, weight), is_minor=candidate is not heaviest and not risky)
         workers.tell(advance=1)
 
     # Each step sharpens some weights, which can call for more draws or for another candidate.
     while True:
-        if due := due_for_screening(candidates):
-            workers.map(Candidate.screen, *zip(*due, strict=True))
+        if unscreened := due_for_screening(candidates):
+            workers.map(Candidate.screen, unscreened)
         elif due := due_for_sampling(candidates, request):
+            heaviest = candidates[probabilities(candidates).argmax()]
             workers.tell(description="Sampling models", total=len(due), completed=0)
             workers.map(draw, *zip(*due, strict=True))
         else:
@@ -95,16 +125,21 @@ def share_of(request: Request, weight: float) -> Request:
     share = min(1.0, TUNING.spare_draws_factor * weight + TUNING.spare_draws_share)
     draws = max(int(np.ceil(share * request.draws * request.chains / chains)), TUNING.min_draws)
     slack = float(np.clip(TUNING.full_standard_weight / weight, 1, TUNING.max_slack))
-    return replace(request, draws=draws, chains=chains, workers=Workers(), slack=slack)
+    mode_slack = max(slack, TUNING.mode_slack_in_average)
+    return replace(request, draws=draws, chains=chains, workers=Workers(), slack=slack, mode_slack=mode_slack)
 
 
-def due_for_screening(candidates: list[Candidate]) -> list[tuple[Candidate, float]]:
-    """With their weights."""
+def due_for_screening(candidates: list[Candidate]) -> list[Candidate]:
+    """Those whose normal approximations leave open that they matter."""
     due = []
     for candidate, weight in zip(candidates, probabilities(candidates), strict=True):
-        margin = TUNING.screening_margin_small if candidate.is_small else TUNING.screening_margin
+        margin = (
+            TUNING.screening_margin if candidate.density.has_wall else TUNING.screening_margin_without_wall
+        )
+        if candidate.precise:
+            margin = TUNING.screening_margin_precise
         if candidate.integral.method == "laplace" and weight > np.exp(-margin):
-            due.append((candidate, float(weight)))
+            due.append(candidate)
     return due
 
 

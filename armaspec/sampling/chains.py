@@ -21,12 +21,17 @@ STARTS_TRIED = 4
 
 @dataclass(frozen=True)
 class Request:
-    """How many draws are wanted. ``slack`` widens the standard that they must meet."""
+    """How many draws are wanted.
+
+    ``slack`` widens the standard for their mixing and divergences, and ``mode_slack`` that for the weights
+    of their modes.
+    """
 
     draws: int
     chains: int
     workers: Workers = field(default_factory=Workers)
     slack: float = 1.0
+    mode_slack: float = 1.0
 
 
 class Chains(NamedTuple):

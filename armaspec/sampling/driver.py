@@ -11,6 +11,7 @@ from armaspec.sampling.density import LogDensity
 from armaspec.sampling.jumps import passes
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
+from armaspec.sampling.resampling import from_stand_in, stand_in_ratios
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.sampling.turns import Normal, multiplied
 from armaspec.types import Matrix
@@ -44,9 +45,17 @@ def sample(
         plain, enough = plain_nuts(density, modes[0], request, rng)
         if enough:
             return plain
-    if proposal is None:
-        batch = batch_for(request.draws * request.chains)
-        proposal = adapt(density, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
+    batch = batch_for(request.draws * request.chains)
+    proposal = proposal or adapt(density.guide, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
+    if stand_in_ratios(density, proposal.resample(TUNING.stand_in_probes, rng)) is not None:
+        # Jumps need dozens of evaluations for each draw, so they are made on the stand-in.
+        found = climb_ladder(density.guide, modes[0], proposal, None, request, rng)
+        chains = from_stand_in(density, found.chains, request, rng)
+        return judged(density, chains, request, found.convergence.unsettled)._replace(
+            proposals=found.proposals
+        )
+    if density.stand_in:
+        proposal = adapt(density, proposal.mixture, TUNING.adaptation_rounds // 2, batch, rng)
     return climb_ladder(density, modes[0], proposal, plain, request, rng)
 
 
@@ -64,7 +73,8 @@ def judged(density: LogDensity, chains: Chains, request: Request, unsettled: flo
     """With their convergence."""
     shape = (request.chains, request.draws)
     watched = density.watched(chains.points).reshape(*shape, -1)
-    convergence = assess(watched, chains.statistics["diverging"].reshape(shape), request.slack, unsettled)
+    diverging = chains.statistics["diverging"].reshape(shape)
+    convergence = assess(watched, diverging, request.slack, unsettled, request.mode_slack)
     # A step over an edge is turned back like any other rejected one, and says nothing of curvature.
     return Sample(chains, convergence._replace(smooth=convergence.smooth or density.has_edge))
 
@@ -152,7 +162,8 @@ def climb_ladder(
             found = judged(density, chains, request)
         found = with_jumps(density, found, proposal, effort, request, rng)
         # More NUTS cannot find the weight of modes that it does not pass between.
-        if found.convergence.converged or found.convergence.unsettled > TUNING.max_unsettled * request.slack:
+        hopeless = found.convergence.unsettled > TUNING.max_unsettled * request.mode_slack
+        if found.convergence.converged or hopeless:
             break
         # These draws are discarded, so what they have taught may be used in full.
         proposal = found.proposals[-1]
@@ -179,6 +190,6 @@ def with_jumps(
             density, Chains(done.points, density.evaluate(done.points), statistics), request, unsettled
         )
         request.workers.tell(advance=1)
-        if found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.slack:
+        if found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.mode_slack:
             break
     return found._replace(proposals=tuple(done.proposals))

@@ -23,14 +23,12 @@ class Integral(NamedTuple):
     method: str
 
 
-def fresh_weights(density: LogDensity, proposal: Proposal, share: float, rng: np.random.Generator) -> Vector:
-    """Log weights of fresh draws of the mixture: this share of enough for the standard error sought."""
-    small = density.size <= TUNING.small_size and not density.stand_in
-    aim = TUNING.small_evidence_error if small else TUNING.evidence_error
-    limit = TUNING.max_offers_small if small else TUNING.max_offers
+def fresh_weights(density: LogDensity, proposal: Proposal, error: float, rng: np.random.Generator) -> Vector:
+    """Log weights of enough fresh draws of the mixture for about this standard error."""
+    limit = TUNING.max_offers_precise if error < TUNING.evidence_error else TUNING.max_offers
     if density.size > TUNING.mixture_reach:
-        limit = TUNING.min_batch
-    count = int(share * np.clip((1 / proposal.efficiency - 1) / aim**2, TUNING.min_batch, limit))
+        limit = TUNING.min_offers
+    count = int(np.clip((1 / proposal.efficiency - 1) / error**2, TUNING.min_offers, limit))
     return weigh(density, proposal.mixture, proposal.mixture.draw(count, rng))
 
 
@@ -41,7 +39,7 @@ def by_importance(log_weights: Vector) -> Integral:
 
 
 def by_bridge_sampling(
-    density: LogDensity, drawn: Sample, proposal: Proposal, rng: np.random.Generator
+    density: LogDensity, drawn: Sample, proposal: Proposal, error: float, rng: np.random.Generator
 ) -> Integral:
     """Meng and Wong's optimal estimate from posterior draws and fresh draws of a mixture.
 
@@ -55,7 +53,8 @@ def by_bridge_sampling(
     weakest = min(proposals, key=lambda own: own.efficiency)
     # Each mixture makes equally many offers, as each has weighed equally many draws.
     evened = [weakest._replace(mixture=own.mixture) for own in proposals]
-    outside = np.concatenate([fresh_weights(density, own, 1 / len(proposals), rng) for own in evened])
+    error *= np.sqrt(len(proposals))
+    outside = np.concatenate([fresh_weights(density, own, error, rng) for own in evened])
 
     ess = drawn.convergence.ess
     effective = min(ess, len(inside)) if np.isfinite(ess) else 1.0

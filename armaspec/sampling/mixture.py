@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armaspec.sampling.tuning import TUNING
 from armaspec.types import Array, Matrix, Vector
 
 # Tails heavy enough to cover a skewed mode, and light enough to waste few draws.
 TAIL_DOF = 6.0
+# In many dimensions such tails would waste nearly all, so there the degrees of freedom are this times as many.
+DOF_PER_DIMENSION = 4.0
 # Points × components × dimensions at a time, which keeps the work in the processor's cache.
 BLOCK_VALUES = 2**18
 # Of a component's variances, relative to its largest.
@@ -39,6 +42,11 @@ class Mixture:
         """The number of dimensions."""
         return self.centres.shape[1]
 
+    @property
+    def dof(self) -> float:
+        """The components' degrees of freedom."""
+        return TAIL_DOF if self.size <= TUNING.mixture_reach else DOF_PER_DIMENSION * self.size
+
     def joined(self, other: "Mixture", share: float) -> "Mixture":
         """With the components of ``other``, which get this share."""
         return Mixture(
@@ -56,7 +64,7 @@ class Mixture:
         """Independent draws, in rows."""
         counts = rng.multinomial(count, self.shares / self.shares.sum())
         noise = rng.standard_normal((count, self.size))
-        noise /= np.sqrt(rng.chisquare(TAIL_DOF, (count, 1)) / TAIL_DOF)
+        noise /= np.sqrt(rng.chisquare(self.dof, (count, 1)) / self.dof)
         pieces = zip(self.centres, self.bases, np.split(noise, np.cumsum(counts)[:-1]), strict=True)
         return np.concatenate([centre + z @ basis.T for centre, basis, z in pieces])[rng.permutation(count)]
 
@@ -76,7 +84,7 @@ class Mixture:
         parts *= (weights / parts.sum(axis=1))[:, None]
         counts = parts.sum(axis=0)
         inertia = 2.0 + self.size
-        pull = parts / stretch * (1 + self.size / TAIL_DOF)
+        pull = parts / stretch * (1 + self.size / self.dof)
         origin = self.centres[0]
         points = points - origin
         old_centres = self.centres - origin
@@ -91,14 +99,14 @@ class Mixture:
 
     @cached_property
     def _log_heights(self) -> Vector:
-        constant = lgamma((TAIL_DOF + self.size) / 2) - lgamma(TAIL_DOF / 2)
-        constant -= self.size / 2 * np.log(TAIL_DOF * np.pi)
+        constant = lgamma((self.dof + self.size) / 2) - lgamma(self.dof / 2)
+        constant -= self.size / 2 * np.log(self.dof * np.pi)
         return np.log(self.shares) - np.linalg.slogdet(self.bases).logabsdet + constant
 
     @cached_property
     def _whitening(self) -> tuple[Matrix, Matrix]:
         """One matrix and one shift that standardise a point for all components at once."""
-        inverses = np.linalg.inv(self.bases) / np.sqrt(TAIL_DOF)
+        inverses = np.linalg.inv(self.bases) / np.sqrt(self.dof)
         return inverses.transpose(2, 1, 0).reshape(self.size, -1), np.matvec(inverses, self.centres).T
 
     def _stretch(self, points: Matrix) -> Matrix:
@@ -108,7 +116,7 @@ class Mixture:
         return 1 + np.einsum("ndk,ndk->nk", z, z)
 
     def _log_terms(self, stretch: Matrix) -> Matrix:
-        return np.log(stretch) * (-(TAIL_DOF + self.size) / 2) + (self._log_heights - self._log_heights.max())
+        return np.log(stretch) * (-(self.dof + self.size) / 2) + (self._log_heights - self._log_heights.max())
 
     def _terms(self, points: Matrix) -> Terms:
         stretch = self._stretch(points)

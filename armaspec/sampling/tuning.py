@@ -78,6 +78,9 @@ class Tuning(NamedTuple):
     min_wall_clearance: float = 0.1
     # Log weights of this spread halve the effective sample size. A worse stand-in is not worth using.
     max_stand_in_spread: float = 0.85
+    # Up to this spread, over so many draws, a stand-in can take the posterior's place until the last step.
+    close_stand_in_spread: float = 0.5
+    stand_in_probes: int = 40
     # A chain runs at most this many times as long to make up for uneven weights.
     max_lengthening: float = 4.0
 
@@ -99,18 +102,23 @@ class Tuning(NamedTuple):
     # Beside a model's own moves, which do most of the work, the mixture needs few jumps.
     jumps_beside_moves: int = 6
 
-    # Standard errors of the log evidence. A small one is cheap in few dimensions.
-    small_size: int = 3
-    small_evidence_error: float = 0.011
+    # Standard errors of the log evidence, and the offers that may be spent on each.
     evidence_error: float = 0.045
-    max_offers_small: int = 12_000
-    max_offers: int = 4000
+    precise_evidence_error: float = 0.012
+    min_offers: int = 250
+    max_offers: int = 3000
+    max_offers_precise: int = 12_000
 
     # Normal approximations miss the ridges of over-fitted orders by two or three units of log evidence.
-    screening_margin: float = 7.0
-    # Small models are cheap, so they get a precise evidence unless they are absurd.
-    screening_margin_small: float = 150.0
-    screening_batch: int = 600
+    screening_margin: float = 6.5
+    screening_margin_without_wall: float = 5.0
+    screening_margin_precise: float = 20.0
+    screening_batch: int = 400
+    # A minor model is resampled from its mixture if that is this efficient, to this effective sample size.
+    min_resampling_efficiency: float = 0.15
+    resampled_ess_share: float = 0.5
+    # The modes of an over-fitted order have nearly one spectrum, so their weights move an average little.
+    mode_slack_in_average: float = 5.0
     # The weight of the models that are not sampled.
     max_left_out: float = 0.02
     # Below this weight a model's errors matter less in proportion, up to the most slack.

@@ -1,0 +1,45 @@
+"""Posterior draws from the weighted draws of a similar density."""
+
+import numpy as np
+
+from armaspec.sampling.chains import Chains, Request
+from armaspec.sampling.density import LogDensity
+from armaspec.sampling.detours import resample_in_order
+from armaspec.sampling.proposal import Proposal
+from armaspec.sampling.tuning import TUNING
+from armaspec.types import Matrix, Vector
+
+
+def resampled(chains: Chains, log_weights: Vector, request: Request, rng: np.random.Generator) -> Chains:
+    """Each chain on its own and in order, so that R-hat and the effective sample size see the repeats."""
+    rows = np.arange(len(log_weights)).reshape(request.chains, -1)
+    return chains.take(
+        np.concatenate([own[resample_in_order(log_weights[own], request.draws, rng)] for own in rows])
+    )
+
+
+def from_proposal(
+    density: LogDensity, proposal: Proposal, request: Request, rng: np.random.Generator
+) -> tuple[Chains, Vector]:
+    """From fresh draws of the mixture. Also gives their log weights."""
+    each = int(request.draws * max(1.0, TUNING.resampled_ess_share / proposal.efficiency))
+    points = proposal.mixture.draw(each * request.chains, rng)
+    evaluation = density.evaluate(points)
+    statistics = {"diverging": np.zeros(len(points), bool), "jumped": np.ones(len(points), bool)}
+    log_weights = evaluation.logp - proposal.mixture.log_density(points)
+    return resampled(Chains(points, evaluation, statistics), log_weights, request, rng), log_weights
+
+
+def stand_in_ratios(density: LogDensity, rough: Matrix) -> Vector | None:
+    """The log of the posterior over its stand-in at a few rough draws. None unless the two are close."""
+    if density.stand_in is None:
+        return None
+    points = rough[: TUNING.stand_in_probes]
+    ratios = density.evaluate(points).logp - density.stand_in.evaluate(points).logp
+    return ratios if np.isfinite(ratios).all() and np.std(ratios) < TUNING.close_stand_in_spread else None
+
+
+def from_stand_in(density: LogDensity, chains: Chains, request: Request, rng: np.random.Generator) -> Chains:
+    """From draws of the stand-in."""
+    exact = chains._replace(evaluation=density.evaluate(chains.points))
+    return resampled(exact, exact.evaluation.logp - chains.evaluation.logp, request, rng)
