@@ -22,7 +22,7 @@ from armaspec.process.kernels.pooled import pooled_marginal
 from armaspec.process.kernels.segment_kalman import segments_marginal
 from armaspec.process.segments import Group, JointLikelihood
 from armaspec.process.segments.pooled import Pool
-from armaspec.process.segments.tables import padded
+from armaspec.process.segments.sums import padded
 from armaspec.process.sums import WarpedSums
 from armaspec.process.warp import whitening_filter
 from armaspec.sampling.density import Evaluation
@@ -45,18 +45,25 @@ class NoLikelihood(Likelihood):
 
 
 class SegmentsStandIn(CompleteLikelihood):
-    """From ``residuals``, which are (segment, time) matrices without gaps.
+    """From the ``groups`` and their ``residuals``, which are (segment, time) matrices without gaps.
 
-    Autoregressions get the exact likelihood of the segments that are long enough for them. Their own means
-    are integrated out, since a draw of each would claim to know the spectrum below a segment's resolution.
+    Autoregressions get the exact likelihood of the residuals that are long enough for them. The own regressors
+    are integrated out again, since a draw of them would claim to know the spectrum at their frequencies.
     """
 
-    def __init__(self, residuals: list[Matrix], model: Specification, pacf: Vector, has_mean: bool) -> None:
+    def __init__(
+        self, groups: list[Group], residuals: list[Matrix], model: Specification, pacf: Vector
+    ) -> None:
         errors = innovations(residuals, model, pacf)
         series = quotient(errors, whitening_filter(model.polynomials(pacf).ar, model.warp), len(errors))
         size = np.sqrt(np.mean(series**2))
         super().__init__(Standardised.of_zero_mean(series / size))
-        self._pool = Pool([rows / size for rows in residuals], has_mean)
+        self._pool = Pool(
+            [
+                Group(group.own, rows[:, None] / size, group.gaps[:0], group.count)
+                for group, rows in zip(groups, residuals, strict=True)
+            ]
+        )
 
     def _is_pooled(self, model: Specification) -> bool:
         return model.is_autoregression and model.size > 0 and self._pool.serves(model.warp, model.size)
@@ -186,7 +193,7 @@ class LikelihoodOfSegments(Likelihood):
             )
             for group, slopes in zip(data.groups, by_group, strict=True)
         ]
-        self.stand_in = SegmentsStandIn(residuals, autoregression, pacf, data.has_own_mean)
+        self.stand_in = SegmentsStandIn(data.groups, residuals, autoregression, pacf)
         return self
 
     def _filled(

@@ -44,14 +44,14 @@ class Line(NamedTuple):
         waves = [f"{wave}{degree or ''}" for degree in range(self.wander + 1) for wave in ("cos", "sin")]
         return tuple(waves) if self.phase is None else (*waves, "shift")
 
-    def regressors(self, from_middle: Array, length: float = np.inf) -> Iterator[Array]:
-        """Each of the `terms`, at times counted from the middle of a series of this length."""
+    def regressors(self, from_middle: Array, length: int | None = None) -> Iterator[Array]:
+        """Each of the `terms`, at times counted from the middle of a series, which by default they span."""
         angle = 2 * np.pi * (self.frequency * from_middle % 1)
         yield np.cos(angle)
         yield np.sin(angle)
         for degree in range(1, self.wander + 1):
             # Each polynomial has a mean square of 1 in the series, and stays as it is after its end.
-            share = np.clip(2 * from_middle / length, -1, 1)
+            share = np.clip(2 * from_middle / (length or len(from_middle)), -1, 1)
             polynomial = np.sqrt(2 * degree + 1) * np.polynomial.legendre.legval(
                 share, np.eye(degree + 1)[-1]
             )

@@ -78,7 +78,6 @@ class Segmented(Standardised):
     groups: list[Group] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     segment_count: int = 0
-    has_own_mean: bool = False
 
     @cached_property
     def own_count(self) -> int:
@@ -231,5 +230,4 @@ def standardise_segments(observations: Observations, mean_model: MeanModel) -> S
         groups=groups,
         removed=[removed for _, removed in parts],
         segment_count=len(observations.segment_starts),
-        has_own_mean=mean_model.has_mean,
     )

@@ -114,14 +114,16 @@ def test_values_gradients_and_coefficients_match_dense_algebra(model, layout):
             assert np.abs(errors.var(axis=1) - 1).max() < 5 * np.sqrt(2 / draws)
 
 
-@pytest.mark.parametrize("trend", ["n", "c"])
+@pytest.mark.parametrize(
+    "mean_model", [MeanModel(trend="n"), MeanModel(), MeanModel(trend="ct", lines=(Line(0.2, wander=1),))]
+)
 @pytest.mark.parametrize("model", ["ar", "long ar", "warped"])
-def test_the_stand_in_of_an_autoregression_has_the_true_slopes_and_curvature(model, trend):
+def test_the_stand_in_of_an_autoregression_has_the_true_slopes_and_curvature(model, mean_model):
     rng = np.random.default_rng(1)
     specification = MODELS[model]
     pacf = dense_models.some_pacf(specification, 1, rng)[0]
     series = [made_up.simulate(specification, pacf, n, seed) for seed, n in enumerate([70] * 45 + [90, 75])]
-    data = standardise_segments(as_segments(series), MeanModel(trend=trend))
+    data = standardise_segments(as_segments(series), mean_model)
     target = Target(
         LikelihoodOfSegments(data).with_stand_in(specification, pacf, rng), specification, Uniform()
     )

@@ -21,8 +21,8 @@ from armaspec.process.kernels.segment_tables import eliminate_own, own_coefficie
 from armaspec.process.laws.whitening import is_long_autoregression
 from armaspec.process.polynomials import stable_pacf
 from armaspec.process.segments.groups import Group, Products, member_bounds
-from armaspec.process.segments.tables import MEMORY_TOLERANCE, Tables
-from armaspec.process.warp import memory
+from armaspec.process.segments.sums import are_long
+from armaspec.process.segments.tables import Tables
 from armaspec.types import Array, Matrix, Vector
 
 # An ARMA filter is cut at one of these degrees, so that few tables are built.
@@ -135,7 +135,7 @@ class JointLikelihood:
         key = (order, warp, floor, needs_tables)
         with self._lock:
             if key not in self._plans:
-                tabled = (self._lengths >= memory(order, warp, MEMORY_TOLERANCE)) & (order > 0)
+                tabled = are_long(self.groups, warp, order) & (order > 0)
                 gappy = [n for n in np.flatnonzero(tabled).tolist() if len(self.groups[n].gaps)]
                 for number in () if needs_tables else gappy:
                     tabled[number] = self._gaps_of(number, warp)[0].beats_kalman(order, 1, 1)

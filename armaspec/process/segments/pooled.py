@@ -1,34 +1,24 @@
-"""`WarpedSums` for several complete series. Lag products and ringing both add over them.
-
-`kernels.pooled` describes how each series gets a mean of its own.
-"""
+"""`WarpedSums` for several complete series, each with regressors of its own."""
 
 import threading
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from armaspec.process.kernels.pooled import Means
+from armaspec.process.kernels.pooled import Own
 from armaspec.process.segments.groups import Group
-from armaspec.process.segments.tables import (
-    MEMORY_TOLERANCE,
-    both_ends,
-    plain_lags,
-    quadratic_form,
-    ringing_matrix,
-)
+from armaspec.process.segments.sums import Lags, Span, Sums, are_long, quadratic_form, ringing_matrix
 from armaspec.process.sums import WarpedSums
 from armaspec.process.warp import memory
-from armaspec.types import Matrix, Vector
+from armaspec.types import Array, Matrix, Vector
 
 # A search asks for higher orders next, so sums are made for this many times the order, and for at least that.
 ROOM = 1.5
 MIN_ORDER = 40
 # Members of the flexible family come and go in a search, and each holds a few matrices of its order.
-MAX_KEPT = 64
+MAX_KEPT = 16
 
 
 def shifted(values: Vector) -> Matrix:
@@ -38,19 +28,23 @@ def shifted(values: Vector) -> Matrix:
 
 @dataclass(frozen=True, eq=False)
 class PooledSums(WarpedSums):
-    """Of one column. ``last`` and ``first`` have a row for each series, and all have this many ``points``."""
+    """Of one column, with a row of ``last`` and ``first`` for each member of `each`.
+
+    The members of each group stand for ``counts`` series, and all series have this many ``points``.
+    """
 
     points: int
-    means: Means
+    each: Sums
+    counts: Vector
 
     @property
     def copies(self) -> int:
-        return len(self.last)
+        return int(self.counts.sum())
 
     @property
     def dof(self) -> float:
-        """What the means leave of the points."""
-        return float(self.points - self.means.counts.sum())
+        """What the own regressors leave of the points."""
+        return float(self.points - self.copies * self.each.own_ends.shape[1])
 
     @cached_property
     def _roots(self) -> tuple[Matrix, Matrix]:
@@ -72,130 +66,135 @@ class PooledSums(WarpedSums):
     def combined(self, weights: Vector, order: int) -> WarpedSums:
         return self
 
-    def products(self, filters: Matrix) -> Matrix:
-        """With means, half the curvature of an equivalent sum of squares at the first filter, up to a factor.
+    @cached_property
+    def _span(self) -> Span:
+        return self.each.span()
 
-        That sum is the geometric mean, over all points, of the squares left and of the means' precisions.
+    def products(self, filters: Matrix) -> Matrix:
+        """Half the curvature at the first filter, up to a factor, of an equivalent sum of squares.
+
+        That is the geometric mean, over all points, of the squares left and of the own regressors' precisions.
         """
         whole = filters @ self.root.T
         ringing = filters[:, 1:] @ self._roots[1].T
         products = whole @ whole.T - ringing @ ringing.T
-        if len(self.means.counts) == 0:
+        if self.each.own_ends.size == 0:
             return products
-        _, levels, crossed, bounds, counts = self.means
-        owners = np.repeat(np.arange(len(counts)), np.diff(bounds))
-        # Column 0 holds each product at the first filter, and the others half of its slopes.
-        features = self._feature_slopes(filters[0]) @ filters.T / 2
-        precisions = levels @ features
-        pulls = crossed @ features
-        means = pulls[:, 0] / precisions[owners, 0]
-        shifts = pulls - means[:, None] * precisions[owners]
-        products -= 4 * shifts.T @ (shifts / precisions[owners, :1])
-        products -= self._form(2 * means @ crossed - means**2 @ levels[owners], filters)
+        members = self.each.members
+        owners = np.repeat(np.arange(len(members)), members)
+        grams, crossed = self._own_products(filters)
+        unmix = np.linalg.inv(np.linalg.cholesky(grams[..., 0]))
+        precisions = unmix.mT @ unmix
+        slopes = np.matvec(precisions[owners], crossed[..., 0])
+        shifts = crossed
+        for gram, own_slopes, own_shifts in zip(
+            grams, *(np.split(rows, np.cumsum(members[:-1])) for rows in (slopes, shifts)), strict=True
+        ):
+            own_shifts -= np.tensordot(own_slopes, gram, 1)
+        shifts = (unmix[owners] @ shifts).reshape(-1, len(filters))
+        outer = np.add.reduceat(slopes[:, :, None] * slopes[:, None], np.cumsum(members) - members)
+        products -= 4 * shifts.T @ shifts + self._form(-outer, 2 * slopes, filters)
 
-        shares = np.r_[self.dof, counts] / self.points
-        slopes = np.vstack([products[0] / products[0, 0], precisions / precisions[:, :1]])
-        spread = slopes - shares @ slopes
-        curvature = shares[0] * products / products[0, 0]
-        curvature += self._form(shares[1:] / precisions[:, 0] @ levels, filters)
-        return curvature - 2 * spread.T @ (shares[:, None] * spread)
+        shares = self.counts / self.points
+        share_of_squares = self.dof / self.points
+        changes = unmix[:, None] @ np.moveaxis(grams, -1, 1) @ unmix.mT[:, None]
+        scaled = (np.sqrt(shares)[:, None, None, None] * changes).swapaxes(0, 1).reshape(len(filters), -1)
+        products /= products[0, 0]
+        mean = share_of_squares * products[0] + shares @ np.trace(changes, axis1=2, axis2=3)
+        curvature = share_of_squares * (products - 2 * np.outer(products[0], products[0]))
+        curvature += self._form(shares[:, None, None] * precisions, 0 * slopes, filters)
+        return curvature - 2 * scaled @ scaled.T + 2 * np.outer(mean, mean)
 
-    def _feature_slopes(self, taps: Vector) -> Matrix:
-        """Of shape (feature, tap)."""
+    def _own_products(self, filters: Matrix) -> tuple[Array, Array]:
+        """Own by own for each group, and by the series for each member, between the first filter and each."""
+        taps = filters[0]
+        basis, coordinates = self._span
         ring = linalg.hankel(taps[1:])
-        unit_end = self.means.unit_end
-        of_ends = ring @ shifted(unit_end) + shifted(ring @ unit_end)
-        return np.vstack([linalg.hankel(taps) + shifted(taps), np.pad(of_ends, [(0, 0), (1, 0)])])
+        lags = (linalg.hankel(taps) + shifted(taps)) @ filters.T / 2
+        pulls = np.array([ring @ shifted(row) + shifted(ring @ row) for row in basis]) @ filters[:, 1:].T / 2
+        grams = self.each.lags.own @ lags
+        grams -= np.einsum("gaei,ijf,gbej->gabf", coordinates, basis @ pulls, coordinates, optimize=True)
+        crossed = self.each.lags.crossed[:, :, 0] @ lags
+        pulled = np.tensordot(self.each.shared_ends[:, 0], pulls, (-1, 1)).reshape(
+            len(crossed), -1, len(filters)
+        )
+        crossed -= self._member_coordinates.reshape(*crossed.shape[:2], -1) @ pulled
+        return grams, crossed
 
-    def _form(self, row: Vector, filters: Matrix) -> Matrix:
-        """A row of the means' tables as a bilinear form of the filters."""
-        lags, end = np.split(row, [self.order + 1])
-        matrix = quadratic_form(lags, self.means.unit_end[None], -end[None])
+    @property
+    def _member_coordinates(self) -> Array:
+        return np.repeat(self._span.coordinates, self.each.members, axis=0)
+
+    def _form(self, of_own: Array, of_crossed: Matrix, filters: Matrix) -> Matrix:
+        """The sum of those products with these weights, as a bilinear form of the filters."""
+        basis, coordinates = self._span
+        lags = np.tensordot(of_own, self.each.lags.own, 3) + np.tensordot(
+            of_crossed, self.each.lags.crossed[:, :, 0]
+        )
+        ends = np.einsum("gab,gaei,gbej->ij", of_own, coordinates, coordinates, optimize=True) @ basis
+        pulls = np.einsum("ma,maei->ime", of_crossed, self._member_coordinates)
+        ends += np.tensordot(pulls, self.each.shared_ends[:, 0])
+        matrix = quadratic_form(lags, basis, ends)
         return filters @ (matrix + matrix.T) @ filters.T / 2
+
+    @cached_property
+    def _own(self) -> Own:
+        basis, coordinates = self._span
+        groups = slice(None if basis.size else 0)
+        return Own(
+            basis,
+            coordinates.reshape(len(coordinates) * coordinates.shape[1], 2 * len(basis)),
+            self.each.lags.own.reshape(-1, self.order + 1),
+            self.each.lags.crossed.reshape(-1, self.order + 1),
+            self.each.shared_ends.reshape(-1, self.order),
+            np.cumsum([0, *self.each.members[groups]]),
+            1.0 * self.counts[groups],
+        )
 
     def arrays(self, order: int) -> dict[str, Matrix]:
         """The arguments of `pooled_marginal`, for its own order."""
-        return self.means._asdict() | {
-            "root": np.ascontiguousarray(self.root),
-            "ringing_root": np.ascontiguousarray(self._roots[1]),
-            "copies": np.array(float(self.copies)),
-            "dof": np.array(self.dof),
-        }
-
-
-class Unpooled(NamedTuple):
-    """At one warp: the lags of each group's ones, of each series with them and of each group, and the ends."""
-
-    levels: Matrix
-    crossed: Matrix
-    squares: Matrix
-    last: Matrix
-    first: Matrix
-    unit_end: Vector
+        roots = {"root": self.root, "ringing_root": self._roots[1]}
+        arrays = {name: np.ascontiguousarray(array) for name, array in (self._own._asdict() | roots).items()}
+        return arrays | {"copies": np.array(float(self.copies)), "dof": np.array(self.dof)}
 
 
 class Pool:
-    """Series in matrices of (series, time). Several threads may use it at once."""
+    """Groups of one shared column without gaps. Several threads may use it at once."""
 
-    def __init__(self, series: list[Matrix], with_means: bool) -> None:
-        self.with_means = with_means
-        no_gaps = np.zeros(0, int)
-        self._groups = [Group(np.ones_like(rows[:1]), rows[:, None], no_gaps, len(rows)) for rows in series]
-        self._lengths = np.array([group.length for group in self._groups])
+    def __init__(self, groups: list[Group]) -> None:
+        self._groups = [group for group in groups if group.own.any(axis=1).all()]
         self._counts = np.array([group.count for group in self._groups])
+        self._points = np.array([group.count * group.length for group in self._groups])
         self._lock = threading.Lock()
-        self._plain_lags = np.zeros((0, 0))
-        self._by_warp: dict[float, Unpooled] = {}
+        self._plain: Lags | None = None
+        self._by_warp: dict[float, Sums] = {}
         self._pooled: dict[tuple[float, int, float], PooledSums] = {}
 
     def serves(self, warp: float, order: int) -> bool:
-        """Whether any series is longer than the filter's memory."""
-        return bool(self._lengths.max() > memory(order, warp, MEMORY_TOLERANCE))
+        """Whether any series is as long as the filter's memory."""
+        return bool(are_long(self._groups, warp, order).any())
 
     def sums(self, warp: float, order: int, floor: float) -> PooledSums:
-        """Of the series that are longer than the filter's memory."""
+        """Of the series that are as long as the filter's memory."""
         key = (warp, order, floor)
         with self._lock:
             if key not in self._pooled:
                 if len(self._pooled) == MAX_KEPT:
                     del self._pooled[next(iter(self._pooled))]
-                each = self._unpooled(warp, order)
-                long = self._lengths > memory(order, warp, MEMORY_TOLERANCE)
-                rows = np.repeat(long, self._counts)
+                long = are_long(self._groups, warp, order)
+                each = self._unpooled(warp, order).select(long, order).compressed()
+                first, last = each.shared_ends[:, 0].swapaxes(0, 1)
+                lags = each.lags.shared[:, 0].sum(axis=0)
                 self._pooled[key] = PooledSums(
-                    each.squares[long, : order + 1].sum(axis=0, keepdims=True),
-                    each.last[rows, :order],
-                    each.first[rows, :order],
-                    floor,
-                    int(self._lengths[long] @ self._counts[long]),
-                    self._means(each, order, long & self.with_means),
+                    lags, last, first, floor, int(self._points[long].sum()), each, self._counts[long]
                 )
             return self._pooled[key]
 
-    def _means(self, each: Unpooled, order: int, chosen: Vector) -> Means:
-        unit_end = each.unit_end[:order]
-        levels = np.hstack([each.levels[chosen, : order + 1], np.tile(-2 * unit_end, (chosen.sum(), 1))])
-        crossed = np.hstack([each.crossed[:, : order + 1], -each.last[:, :order] - each.first[:, :order]])
-        ends = np.cumsum(self._counts)
-        parts = [
-            crossed[end - count : end] for end, count in zip(ends[chosen], self._counts[chosen], strict=True)
-        ]
-        # Only sums of squares of a group's rows matter, and a rotation keeps those.
-        parts = [np.linalg.qr(rows, mode="r") if len(rows) > rows.shape[1] else rows for rows in parts]
-        bounds = np.cumsum([0, *map(len, parts)])
-        return Means(unit_end, levels, np.vstack([crossed[:0], *parts]), bounds, 1.0 * self._counts[chosen])
-
-    def _unpooled(self, warp: float, order: int) -> Unpooled:
-        if warp not in self._by_warp or len(self._by_warp[warp].unit_end) < order:
+    def _unpooled(self, warp: float, order: int) -> Sums:
+        if warp not in self._by_warp or self._by_warp[warp].order < order:
             order = max(MIN_ORDER, int(ROOM * order))
             reach = memory(order, warp) + 1
-            if self._plain_lags.shape[1] < reach:
-                parts = zip(*(plain_lags(group, 2 * reach) for group in self._groups), strict=True)
-                self._plain_lags = np.vstack([lags.reshape(-1, 2 * reach) for part in parts for lags in part])
-            ends = [both_ends(group.shared[:, 0], reach) for group in self._groups]
-            sums = WarpedSums.of(np.vstack([*ends, np.ones(2 * reach)]), self._plain_lags, warp, order, 0.0)
-            levels, crossed, squares = np.split(sums.lags, [len(ends), -len(ends)])
-            self._by_warp[warp] = Unpooled(
-                levels, crossed, squares, sums.last[:-1], sums.first[:-1], sums.last[-1]
-            )
+            if self._plain is None or self._plain.shared.shape[-1] < reach:
+                self._plain = Lags.of(self._groups, 2 * reach)
+            self._by_warp[warp] = Sums.of(self._groups, self._plain, warp, order)
         return self._by_warp[warp]
