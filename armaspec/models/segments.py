@@ -5,6 +5,7 @@ they are then whitened under a rough model, put end to end, and coloured again, 
 their innovations. Joining the segments themselves would put a jump at every joint.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 # In shorter segments too much of a stand-in's information would come from its joints.
 MIN_SEGMENT_LENGTH = 30
+# With lines drawn, degree 68 on EEG epochs of 500 points gave log weights of spread 0.2, and 49 on 100 of 0.9.
+COARSE_POINTS_PER_LAG = 6
 
 
 class NoLikelihood(Likelihood):
@@ -45,37 +48,40 @@ class NoLikelihood(Likelihood):
 
 
 class SegmentsStandIn(CompleteLikelihood):
-    """From the ``groups`` and their ``residuals``, which are (segment, time) matrices without gaps.
+    """From the groups' ``residuals``, which are (segment, time) matrices without gaps.
 
-    Autoregressions get the exact likelihood of the residuals that are long enough for them. The own regressors
-    are integrated out again, since a draw of them would claim to know the spectrum at their frequencies.
+    Autoregressions get the exact likelihood of the residuals that are long enough for them. Each mean is
+    integrated out again, since a draw of it would claim to know the spectrum at zero. So are the other own
+    regressors, for a model that is fine enough to feel that at their frequencies.
     """
 
-    def __init__(
-        self, groups: list[Group], residuals: list[Matrix], model: Specification, pacf: Vector
-    ) -> None:
+    def __init__(self, data: Segmented, residuals: list[Matrix], model: Specification, pacf: Vector) -> None:
         errors = innovations(residuals, model, pacf)
         series = quotient(errors, whitening_filter(model.polynomials(pacf).ar, model.warp), len(errors))
         size = np.sqrt(np.mean(series**2))
         super().__init__(Standardised.of_zero_mean(series / size))
-        self._pool = Pool(
-            [
-                Group(group.own, rows[:, None] / size, group.gaps[:0], group.count)
-                for group, rows in zip(groups, residuals, strict=True)
-            ]
+        groups = [
+            Group(group.own, rows[:, None] / size, group.gaps[:0], group.count)
+            for group, rows in zip(data.groups, residuals, strict=True)
+        ]
+        self._fine = Pool(groups)
+        self._coarse = Pool([replace(group, own=group.own[: data.own_means]) for group in groups])
+        self._max_coarse_order = data.typical_length // COARSE_POINTS_PER_LAG
+
+    def _pool(self, model: Specification) -> Pool | None:
+        pool = self._coarse if model.size <= self._max_coarse_order else self._fine
+        return (
+            pool if model.is_autoregression and model.size and pool.serves(model.warp, model.size) else None
         )
 
-    def _is_pooled(self, model: Specification) -> bool:
-        return model.is_autoregression and model.size > 0 and self._pool.serves(model.warp, model.size)
-
     def sums(self, specification: Specification) -> WarpedSums:
-        if not self._is_pooled(specification):
+        if (pool := self._pool(specification)) is None:
             return super().sums(specification)
         floor = 0.0 if specification.own_prior is None else NOISE_FLOOR
-        return self._pool.sums(specification.warp, specification.size, floor)
+        return pool.sums(specification.warp, specification.size, floor)
 
     def bound(self, specification: Specification) -> Bound:
-        if not self._is_pooled(specification):
+        if self._pool(specification) is None:
             return super().bound(specification)
         warp = {"warp": np.array(float(specification.warp))}
         return Bound(pooled_marginal, self.sums(specification).arrays(specification.size) | warp)
@@ -193,7 +199,7 @@ class LikelihoodOfSegments(Likelihood):
             )
             for group, slopes in zip(data.groups, by_group, strict=True)
         ]
-        self.stand_in = SegmentsStandIn(data.groups, residuals, autoregression, pacf)
+        self.stand_in = SegmentsStandIn(data, residuals, autoregression, pacf)
         return self
 
     def _filled(

@@ -73,11 +73,13 @@ class Segmented(Standardised):
     """``columns`` hold the shared columns of the members of all ``groups``, end to end.
 
     Of the ``segment_count`` segments, any that differencing or gaps leave empty is in no group.
+    ``own_means`` is 1 if the first own regressor is the mean, and otherwise 0.
     """
 
     groups: list[Group] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     segment_count: int = 0
+    own_means: int = 0
 
     @cached_property
     def own_count(self) -> int:
@@ -230,4 +232,5 @@ def standardise_segments(observations: Observations, mean_model: MeanModel) -> S
         groups=groups,
         removed=[removed for _, removed in parts],
         segment_count=len(observations.segment_starts),
+        own_means=int(mean_model.has_mean),
     )

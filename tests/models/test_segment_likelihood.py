@@ -9,7 +9,7 @@ import pytest
 from dense_models import DIFFERENCINGS, MODELS
 from scipy import linalg
 
-from armaspec.models import newton
+from armaspec.models import newton, segments
 from armaspec.models.segments import LikelihoodOfSegments, NoLikelihood
 from armaspec.models.target import Target
 from armaspec.priors import Uniform
@@ -118,7 +118,8 @@ def test_values_gradients_and_coefficients_match_dense_algebra(model, layout):
     "mean_model", [MeanModel(trend="n"), MeanModel(), MeanModel(trend="ct", lines=(Line(0.2, wander=1),))]
 )
 @pytest.mark.parametrize("model", ["ar", "long ar", "warped"])
-def test_the_stand_in_of_an_autoregression_has_the_true_slopes_and_curvature(model, mean_model):
+def test_the_stand_in_of_an_autoregression_has_the_true_slopes_and_curvature(model, mean_model, monkeypatch):
+    monkeypatch.setattr(segments, "COARSE_POINTS_PER_LAG", 100)
     rng = np.random.default_rng(1)
     specification = MODELS[model]
     pacf = dense_models.some_pacf(specification, 1, rng)[0]

@@ -21,12 +21,14 @@ from armaspec.process.kernels.segment_tables import eliminate_own, own_coefficie
 from armaspec.process.laws.whitening import is_long_autoregression
 from armaspec.process.polynomials import stable_pacf
 from armaspec.process.segments.groups import Group, Products, member_bounds
-from armaspec.process.segments.sums import are_long
+from armaspec.process.segments.sums import SumsStore, are_long
 from armaspec.process.segments.tables import Tables
 from armaspec.types import Array, Matrix, Vector
 
 # An ARMA filter is cut at one of these degrees, so that few tables are built.
 CUTS = 2 ** np.arange(4, 11)
+# An average weighs every autoregression up to order 40, and so many of them share their tables.
+ORDER_STEP = 16
 # Filtering a point of one column costs about as much as this many entries of a table.
 ENTRIES_PER_POINT = 40
 # 256 MB, for the tables of all pairs of shared columns.
@@ -61,7 +63,10 @@ class JointLikelihood:
         self._bounds = member_bounds(groups)
         self._counts = np.array([float(group.count) for group in groups])
         self._lengths = np.array([group.length for group in groups])
+        self._points = self._lengths * np.diff(self._bounds)
+        self._commonest_length = int(self._lengths[self._points.argmax()])
         self._lock = threading.RLock()
+        self._store = SumsStore(groups)
         self._plans: dict[tuple[object, ...], Plan] = {}
         self._gap_terms: dict[tuple[int, float], list[GappyLikelihood]] = {}
 
@@ -112,7 +117,9 @@ class JointLikelihood:
     def _orders(self, specification: Specification, pacf: Matrix) -> Array:
         """The degree at which to cut each draw's whitening filter, or 0 to use no table."""
         if is_long_autoregression(specification):
-            return np.full(len(pacf), specification.size)
+            roomy = specification.size + -specification.size % ORDER_STEP
+            shares_tables = specification.own_prior is None and roomy <= self._commonest_length
+            return np.full(len(pacf), roomy if shares_tables else specification.size)
         ar, ma = specification.polynomials(pacf)
         cuts = self._cuts
         needed = ar.shape[1] + inverse_memories(as_rows(ma), int(cuts.max(initial=0)) + 1)
@@ -121,11 +128,10 @@ class JointLikelihood:
     @cached_property
     def _cuts(self) -> Array:
         """Those whose tables are quicker than filtering. One is the length of most segments."""
-        points = self._lengths * np.diff(self._bounds)
-        cuts = np.unique(np.r_[CUTS, min(self._lengths[points.argmax()], CUTS[-1])])
+        cuts = np.unique(np.r_[CUTS, min(self._commonest_length, CUTS[-1])])
         columns = self.groups[0].shared.shape[1]
         entries = cuts**2 * columns * (columns + 1) / 2
-        affordable = min(ENTRIES_PER_POINT * points.sum() * columns, MAX_TABLE_VALUES)
+        affordable = min(ENTRIES_PER_POINT * self._points.sum() * columns, MAX_TABLE_VALUES)
         return cuts[(cuts <= self._lengths.max()) & (entries <= affordable)]
 
     def _plan(self, specification: Specification, order: int) -> Plan:
@@ -141,7 +147,9 @@ class JointLikelihood:
                     tabled[number] = self._gaps_of(number, warp)[0].beats_kalman(order, 1, 1)
                 chosen = np.flatnonzero(tabled)
                 self._plans[key] = Plan(
-                    Tables.of(self.groups, chosen, warp, order, floor) if len(chosen) else None,
+                    Tables.of(self._store.sums(warp, order, tabled), chosen, self._bounds, floor)
+                    if len(chosen)
+                    else None,
                     [number for number in gappy if tabled[number]],
                     np.flatnonzero(~tabled).tolist(),
                 )

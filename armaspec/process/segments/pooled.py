@@ -9,14 +9,10 @@ from scipy import linalg
 
 from armaspec.process.kernels.pooled import Own
 from armaspec.process.segments.groups import Group
-from armaspec.process.segments.sums import Lags, Span, Sums, are_long, quadratic_form, ringing_matrix
+from armaspec.process.segments.sums import Span, Sums, SumsStore, are_long, quadratic_form, ringing_matrix
 from armaspec.process.sums import WarpedSums
-from armaspec.process.warp import memory
 from armaspec.types import Array, Matrix, Vector
 
-# A search asks for higher orders next, so sums are made for this many times the order, and for at least that.
-ROOM = 1.5
-MIN_ORDER = 40
 # Members of the flexible family come and go in a search, and each holds a few matrices of its order.
 MAX_KEPT = 16
 
@@ -113,7 +109,8 @@ class PooledSums(WarpedSums):
         lags = (linalg.hankel(taps) + shifted(taps)) @ filters.T / 2
         pulls = np.array([ring @ shifted(row) + shifted(ring @ row) for row in basis]) @ filters[:, 1:].T / 2
         grams = self.each.lags.own @ lags
-        grams -= np.einsum("gaei,ijf,gbej->gabf", coordinates, basis @ pulls, coordinates, optimize=True)
+        rung = np.tensordot(coordinates, basis @ pulls, 1).reshape(*grams.shape[:2], -1, len(filters))
+        grams -= coordinates.reshape(len(grams), 1, *rung.shape[1:3]) @ rung
         crossed = self.each.lags.crossed[:, :, 0] @ lags
         pulled = np.tensordot(self.each.shared_ends[:, 0], pulls, (-1, 1)).reshape(
             len(crossed), -1, len(filters)
@@ -131,7 +128,10 @@ class PooledSums(WarpedSums):
         lags = np.tensordot(of_own, self.each.lags.own, 3) + np.tensordot(
             of_crossed, self.each.lags.crossed[:, :, 0]
         )
-        ends = np.einsum("gab,gaei,gbej->ij", of_own, coordinates, coordinates, optimize=True) @ basis
+        ends = (
+            np.tensordot(coordinates, np.einsum("gab,gbej->gaej", of_own, coordinates), ([0, 1, 2],) * 2)
+            @ basis
+        )
         pulls = np.einsum("ma,maei->ime", of_crossed, self._member_coordinates)
         ends += np.tensordot(pulls, self.each.shared_ends[:, 0])
         matrix = quadratic_form(lags, basis, ends)
@@ -166,8 +166,7 @@ class Pool:
         self._counts = np.array([group.count for group in self._groups])
         self._points = np.array([group.count * group.length for group in self._groups])
         self._lock = threading.Lock()
-        self._plain: Lags | None = None
-        self._by_warp: dict[float, Sums] = {}
+        self._store = SumsStore(self._groups)
         self._pooled: dict[tuple[float, int, float], PooledSums] = {}
 
     def serves(self, warp: float, order: int) -> bool:
@@ -182,19 +181,10 @@ class Pool:
                 if len(self._pooled) == MAX_KEPT:
                     del self._pooled[next(iter(self._pooled))]
                 long = are_long(self._groups, warp, order)
-                each = self._unpooled(warp, order).select(long, order).compressed()
+                each = self._store.sums(warp, order, long).compressed()
                 first, last = each.shared_ends[:, 0].swapaxes(0, 1)
                 lags = each.lags.shared[:, 0].sum(axis=0)
                 self._pooled[key] = PooledSums(
                     lags, last, first, floor, int(self._points[long].sum()), each, self._counts[long]
                 )
             return self._pooled[key]
-
-    def _unpooled(self, warp: float, order: int) -> Sums:
-        if warp not in self._by_warp or self._by_warp[warp].order < order:
-            order = max(MIN_ORDER, int(ROOM * order))
-            reach = memory(order, warp) + 1
-            if self._plain is None or self._plain.shared.shape[-1] < reach:
-                self._plain = Lags.of(self._groups, 2 * reach)
-            self._by_warp[warp] = Sums.of(self._groups, self._plain, warp, order)
-        return self._by_warp[warp]

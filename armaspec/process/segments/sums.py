@@ -18,6 +18,9 @@ from armaspec.types import Array, Matrix, Vector
 MEMORY_TOLERANCE = 1e-10
 # A direction in which the own regressors' ends vary this much less than in the first is rounding error.
 NEGLIGIBLE = 1e-11
+# A search asks for higher orders next, so sums are made for this many times the order, and for at least that.
+ROOM = 1.5
+MIN_ORDER = 40
 
 
 def padded(values: Array, length: int) -> Array:
@@ -145,6 +148,25 @@ class Sums(NamedTuple):
         _, sizes, axes = np.linalg.svd(self.own_ends.reshape(-1, self.order), full_matrices=False)
         basis = np.ascontiguousarray(axes[sizes > NEGLIGIBLE * sizes.max(initial=0)])
         return Span(basis, self.own_ends @ basis.T)
+
+
+class SumsStore:
+    """The sums of some groups, made when first needed and kept. One thread at a time may use it."""
+
+    def __init__(self, groups: list[Group]) -> None:
+        self._groups = groups
+        self._plain: Lags | None = None
+        self._by_warp: dict[float, Sums] = {}
+
+    def sums(self, warp: float, order: int, chosen: Array) -> Sums:
+        """For a mask of the groups."""
+        if warp not in self._by_warp or self._by_warp[warp].order < order:
+            roomy = max(MIN_ORDER, int(ROOM * order))
+            reach = memory(roomy, warp) + 1
+            if self._plain is None or self._plain.shared.shape[-1] < reach:
+                self._plain = Lags.of(self._groups, 2 * reach)
+            self._by_warp[warp] = Sums.of(self._groups, self._plain, warp, roomy)
+        return self._by_warp[warp].select(chosen, order)
 
 
 def ringing_matrix(first_ends: Matrix, second_ends: Matrix) -> Matrix:

@@ -6,9 +6,8 @@ import numpy as np
 
 from armaspec.process.gaps import lag_products
 from armaspec.process.kernels.segment_tables import OwnEnds, add_own_products, ring_rows
-from armaspec.process.segments.groups import Group, Products, member_bounds
-from armaspec.process.segments.sums import Lags, Sums, quadratic_form
-from armaspec.process.warp import memory
+from armaspec.process.segments.groups import Products
+from armaspec.process.segments.sums import Sums, quadratic_form
 from armaspec.types import Array, Matrix, Vector
 
 
@@ -43,10 +42,9 @@ class Tables:
     variance: float
 
     @classmethod
-    def of(cls, groups: list[Group], chosen: Array, warp: float, order: int, floor: float) -> "Tables":
-        """Of the groups with the ``chosen`` numbers. ``floor`` is as for `WarpedSums`."""
-        kept = [groups[number] for number in chosen]
-        sums = Sums.of(kept, Lags.of(kept, memory(order, warp) + 1), warp, order)
+    def of(cls, sums: Sums, chosen: Array, bounds: Array, floor: float) -> "Tables":
+        """``sums`` are of the groups with the ``chosen`` numbers. ``floor`` is as for `WarpedSums`."""
+        order = sums.order
         basis, coordinates = sums.span()
         lags = sums.lags.shared.sum(axis=0)
         columns = len(lags)
@@ -60,7 +58,7 @@ class Tables:
             sums.lags.own.reshape(-1, order + 1).T,
             sums.lags.crossed.reshape(-1, order + 1).T,
             basis,
-            OwnEnds(coordinates, chosen, member_bounds(groups)),
+            OwnEnds(coordinates, chosen, bounds),
             sums.shared_ends.reshape(-1, order).T,
             forms,
             variances + floor * variance,
