@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from armaspec.comparison import check_same_rate
 from armaspec.errors import InputError
+from armaspec.process.grids import midpoints
 from armaspec.result import Fit, load
 from armaspec.types import Array
 
@@ -64,7 +65,7 @@ class Fits(Mapping[Any, Fit]):
 
 def even_grid(fs: float) -> Array:
     """The midpoints of equal bins from 0 to fs/2."""
-    return (np.arange(FREQUENCIES) + 0.5) / (2 * FREQUENCIES) * fs
+    return midpoints(FREQUENCIES) / (2 * np.pi) * fs
 
 
 def stacked(spectra: list[xr.Dataset], names: Iterable[Any]) -> xr.Dataset:

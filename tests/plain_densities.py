@@ -9,7 +9,7 @@ from scipy import stats
 
 from armaspec.compiled.density import Callback, CompiledDensity
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE
-from armaspec.sampling.density import LogDensity
+from armaspec.sampling.density import LogDensity, Plane
 
 
 @cache
@@ -61,6 +61,10 @@ class Plain(LogDensity):
 
     def bridged(self, width):
         return replace(self, bridge_width=width)
+
+    @property
+    def ledge(self):
+        return Plane(-np.eye(self.dimensions)[0], self.edge) if np.isfinite(self.edge) else None
 
     @property
     def stand_in(self):

@@ -1,6 +1,6 @@
 """Jeffreys' prior, alone, puts the canonical parameter's posterior mean within O(1/n²) of its MLE."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,25 +10,18 @@ from armaspec.experiments.families import Binomial, Family, Gamma, Normal, Poiss
 from armaspec.experiments.gap import CanonicalPrior, Conjugate, canonical_gap
 from armaspec.experiments.losses import estimator_risks
 from armaspec.experiments.partition import LogPartition
-from armaspec.experiments.studies import draw_rates, mean_and_error, process_label, with_slopes
+from armaspec.experiments.studies import (
+    draw_rates,
+    mean_and_error,
+    process_label,
+    replicated,
+    stacked,
+    with_slopes,
+)
 from armaspec.presentation.style import COLOURS, new_figure
 from armaspec.process import Process
 from armaspec.tasks import Runner
 from armaspec.types import Array
-
-__all__ = [
-    "EXPERIMENT",
-    "Binomial",
-    "Conjugate",
-    "Family",
-    "Gamma",
-    "LogPartition",
-    "Normal",
-    "Poisson",
-    "Whittle",
-    "canonical_gap",
-    "estimator_risks",
-]
 
 
 def gamma_log_partition(eta: Any) -> Any:
@@ -38,20 +31,31 @@ def gamma_log_partition(eta: Any) -> Any:
     return pt.gammaln(eta[0]) - eta[0] * pt.log(-eta[1])
 
 
-# Each case: the family, the sample mean, the conjugate prior's mean, and the smallest n.
-CASES: dict[str, tuple[Family, list[float], list[float], int]] = {
-    "Poisson": (Poisson(), [2.0], [1.0], 10),
-    "binomial": (Binomial(5), [1.5], [3.0], 10),
-    "gamma, known shape": (Gamma(2.0), [3.0], [1.0], 10),
-    "normal": (Normal(), [1.0, 3.0], [0.0, 1.0], 10),
-    "Whittle AR(1)": (Whittle(), [1.0, 0.5], [1.0, 0.0], 40),
+class Case(NamedTuple):
+    """A family, its sample mean, the conjugate prior's mean, and the smallest n."""
+
+    family: Family
+    mean: list[float]
+    prior_mean: list[float]
+    first_size: int = 10
+
+    def sizes(self, count: int) -> list[int]:
+        """Each twice the last."""
+        return [self.first_size * 2**k for k in range(count)]
+
+
+CASES = {
+    "Poisson": Case(Poisson(), mean=[2.0], prior_mean=[1.0]),
+    "binomial": Case(Binomial(5), mean=[1.5], prior_mean=[3.0]),
+    "gamma, known shape": Case(Gamma(2.0), mean=[3.0], prior_mean=[1.0]),
+    "normal": Case(Normal(), mean=[1.0, 3.0], prior_mean=[0.0, 1.0]),
+    "Whittle AR(1)": Case(Whittle(), mean=[1.0, 0.5], prior_mean=[1.0, 0.0], first_size=40),
     # Jeffreys' posterior is improper for this family, and the pole is negligible only at larger n.
-    "Whittle AR(2)": (Whittle(), [1.0, 0.4, -0.1], [1.0, 0.0, 0.0], 320),
-    "gamma, from ψ alone": (
+    "Whittle AR(2)": Case(Whittle(), mean=[1.0, 0.4, -0.1], prior_mean=[1.0, 0.0, 0.0], first_size=320),
+    "gamma, from ψ alone": Case(
         LogPartition(gamma_log_partition, ((0, np.inf), (-np.inf, 0))),
-        [0.4, 2.0],
-        [-0.6, 1.0],
-        10,
+        mean=[0.4, 2.0],
+        prior_mean=[-0.6, 1.0],
     ),
 }
 PROCESSES = [Process(ar=[0.6]), Process(ar=[-0.2]), Process(ar=[0.5, -0.3])]
@@ -59,6 +63,7 @@ LOSS_LENGTH = 50
 
 
 def first_component(family: Family, mean: list[float], sizes: list[int], prior: CanonicalPrior) -> Array:
+    """Three rows, with a column for each size: the gap, its error and its prediction."""
     found = canonical_gap(family, mean, sizes, prior)
     return np.array(
         [found[name].values.reshape(len(sizes), -1)[:, 0] for name in ("gap", "error", "predicted")]
@@ -66,36 +71,42 @@ def first_component(family: Family, mean: list[float], sizes: list[int], prior: 
 
 
 def poisson_batch(rate: float, n: int, seeds: list[Any]) -> Array:
+    """Jeffreys' gap at the mean of a random sample, for each seed."""
     means = [np.random.default_rng(seed).poisson(rate * n) / n for seed in seeds]
     return np.array([canonical_gap("poisson", mean, n).gap.item() for mean in means])
 
 
 def simulated_table(doublings: int, replications: int, seed: int, runner: Runner) -> pd.DataFrame:
     """Corollary 6.1: Jeffreys' rate survives when the sample mean is random."""
-    _, (rate,), _, least = CASES["Poisson"]
-    sizes = [least * 2**k for k in range(doublings)]
-    gap, error = mean_and_error(poisson_batch, (rate,), sizes, replications, seed, runner, batch=100)
+    case = CASES["Poisson"]
+    sizes = case.sizes(doublings)
+    gaps = replicated(poisson_batch, tuple(case.mean), sizes, replications, seed, runner, batch=100)
+    gap, error = mean_and_error(gaps)
     columns = {"case": "Poisson", "quantity": "corollary", "n": sizes, "value": gap, "se": error}
     return with_slopes(pd.DataFrame(columns).assign(predicted=0.0, rate=-2.0), ["case", "quantity"])
 
 
 def gap_table(doublings: int, runner: Runner) -> pd.DataFrame:
-    tasks: dict[tuple[str, str], tuple[Any, ...]] = {}
-    for case, (family, mean, earlier, least) in CASES.items():
-        sizes = [least * 2**k for k in range(doublings)]
-        for name, prior in {
-            "jeffreys": "jeffreys",
-            "flat": "flat",
-            "conjugate": Conjugate(earlier, 2.0),
-        }.items():
-            tasks[case, name] = (family, mean, sizes, prior)
+    """The gap of every case under each of three priors."""
+    tasks = {}
+    for label, case in CASES.items():
+        priors = {"jeffreys": "jeffreys", "flat": "flat", "conjugate": Conjugate(case.prior_mean, size=2.0)}
+        for name, prior in priors.items():
+            tasks[label, name] = (case.family, case.mean, case.sizes(doublings), prior)
     results = runner.map(first_component, list(tasks.values()), "gaps")
-    table = pd.concat(
-        pd.DataFrame({"case": case, "quantity": name, "n": task[2], "value": gap, "se": error}).assign(
-            predicted=predicted, rate=-2.0 if name == "jeffreys" else -1.0
+    tables = []
+    for (label, name), (gap, error, predicted) in zip(tasks, results, strict=True):
+        columns = {
+            "case": label,
+            "quantity": name,
+            "n": CASES[label].sizes(doublings),
+            "value": gap,
+            "se": error,
+        }
+        tables.append(
+            pd.DataFrame(columns).assign(predicted=predicted, rate=-2.0 if name == "jeffreys" else -1.0)
         )
-        for ((case, name), task), (gap, error, predicted) in zip(tasks.items(), results, strict=True)
-    )
+    table = pd.concat(tables)
     return with_slopes(table, ["case", "quantity"])
 
 
@@ -114,13 +125,15 @@ def loss_table(replications: int, seed: int, runner: Runner) -> pd.DataFrame:
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    """The gaps, and the risks of the two spectra."""
     doublings, replications = (8, 8000) if full else (4, 250)
     gaps = [gap_table(doublings, runner), simulated_table(doublings, 200 if full else 40, seed, runner)]
     tables = {"gap": pd.concat(gaps), "loss": loss_table(replications, seed, runner)}
-    return pd.concat(tables, names=["study"]).reset_index("study").reset_index(drop=True)
+    return stacked(tables, "study")
 
 
 def draw_losses(ax: Any, table: pd.DataFrame) -> None:
+    """One bar for each process and direction of the loss."""
     for index, (loss, rows) in enumerate(table.groupby("quantity", sort=False)):
         style = {"color": COLOURS[3 + index], "hatch": "//" * index, "capsize": 2}
         ax.barh(np.arange(len(rows)), rows["value"], 0.45, xerr=2 * rows["se"], label=f"{loss} loss", **style)
@@ -132,6 +145,7 @@ def draw_losses(ax: Any, table: pd.DataFrame) -> None:
 
 
 def draw(table: pd.DataFrame) -> Any:
+    """A panel for each case, and one for the losses."""
     figure, axes = new_figure(2, 4, (12.5, 6.6))
     gaps = table[table["study"] == "gap"].groupby("case", sort=False)
     for ax, (case, rows) in zip(axes.flat[:-1], gaps, strict=True):

@@ -17,6 +17,7 @@ from armaspec.experiments.studies import (
     draw_rates,
     mean_and_error,
     process_label,
+    replicated,
     sample_sizes,
     with_slopes,
 )
@@ -34,9 +35,12 @@ RATES = {"plug-in": -1.0, "equation 6": -1.5, "Lemma 2": -1.5, "Lemma 1": -2.0}
 PROCESSES = [Process(ar=[0.5, -0.3]), Process(ma=[0.5, 0.3]), Process(ar=[0.6], ma=[0.3])]
 # In Fisher length. Shorter differences would let the likelihood's rounding show in its third derivative.
 STEP = 2e-3
+# An MLE with a partial autocorrelation beyond this lies on the boundary.
+MAX_PACF = 0.999
 
 
 def spectra_at(sample: Simulated, points: Array) -> Array:
+    """σ² |θ/φ|² on (point, frequency)."""
     ar, ma, sigma = sample.split(points)
     return (sigma**2 * unit_density(ar, ma, OMEGA)).T
 
@@ -63,14 +67,17 @@ def observed_expansion(sample: Simulated, prior: Prior, scale: Array) -> tuple[A
 
 
 def expansion_batch(process: Process, prior: Prior, n: int, seeds: list[Any]) -> Array:
-    grid, errors = posterior_grid(process, n, prior), []
+    """For each seed, the error of each approximation in `RATES`."""
+    grid = posterior_grid(process, n, prior)
+    errors = []
     coefficients = np.hstack(to_coefficients(grid.pacf, len(process.ar)))
     for seed in seeds:
         sample = Simulated(process, n, seed)
         weights, squares = sample.posterior(grid)
-        exact, plug_in = sample.mean_spectrum(grid, weights, squares), spectra_at(sample, sample.mle[None])[0]
+        exact = sample.mean_spectrum(grid, weights, squares)
+        plug_in = spectra_at(sample, sample.mle[None])[0]
         ar, ma, sigma = sample.split(sample.mle)
-        if np.abs(to_pacf(ar, ma)).max() > 0.999:
+        if np.abs(to_pacf(ar, ma)).max() > MAX_PACF:
             raise InputError(f"At n = {n} an MLE lies on the boundary, where no expansion holds. Raise n.")
         geometry = Geometry(ar, ma, float(sigma))
         mean, observed = observed_expansion(sample, prior, geometry.frame)
@@ -100,14 +107,22 @@ def expansion_error(
         of the series' own likelihood, equation 6 the geometry in their place, and Lemma 1 is the posterior
         mean of the coefficients.
     """
-    sizes, arguments = sample_sizes(n, 50), (checked_process(process), as_prior(prior))
-    error, error_se = mean_and_error(expansion_batch, arguments, sizes, replications, seed, runner, batch=50)
+    sizes = sample_sizes(n, 50)
+    arguments = (checked_process(process), as_prior(prior))
+    error, error_se = mean_and_error(
+        replicated(expansion_batch, arguments, sizes, replications, seed, runner, batch=50)
+    )
     dims = ("n", "approximation")
-    columns = {"error": (dims, error), "error_se": (dims, error_se), "rate": (dims[1], list(RATES.values()))}
+    columns = {
+        "error": (dims, error),
+        "error_se": (dims, error_se),
+        "rate": ("approximation", list(RATES.values())),
+    }
     return xr.Dataset(columns, {"n": sizes, "approximation": list(RATES)})
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    """The errors for each process under two priors, with their fitted slopes."""
     sizes, replications = (200 * 2 ** np.arange(7), 200) if full else ([200, 800, 3200], 12)
     tables = [
         expansion_error(process, sizes, prior, replications, seed, runner)
@@ -121,6 +136,7 @@ def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
 
 
 def draw(table: pd.DataFrame) -> Any:
+    """A panel for each process and prior."""
     figure, axes = new_figure(2, len(PROCESSES), (10.5, 6.6), sharex=True, sharey=True)
     for ax, ((prior, process), rows) in zip(
         axes.flat, table.groupby(["prior", "process"], sort=False), strict=True

@@ -27,11 +27,14 @@ type Chart = Callable[[Array], Points]
 
 
 class Family(ABC):
+    """A family gives its points through a chart, over which a posterior can be integrated."""
+
     @abstractmethod
     def chart(self, mean: Array) -> Chart:
         """A map from all real x onto the family, with x = 0 the MLE where t has this sample mean."""
 
     def require(self, holds: bool | np.bool_, mean: Array, what: str) -> None:
+        """Refuse a sample mean that the family cannot have."""
         if not holds:
             raise InputError(f"For {type(self).__name__}, mean must be {what}, not {mean.tolist()}.")
 
@@ -96,7 +99,8 @@ class Normal(Family):
         def at(x: Array) -> Points:
             # Measuring the location in units of σ straightens the posterior's funnel.
             log_variance = np.log(spread) + x[:, 1]
-            location, precision = mean[0] + x[:, 0] * np.exp(log_variance / 2), np.exp(-log_variance)
+            location = mean[0] + x[:, 0] * np.exp(log_variance / 2)
+            precision = np.exp(-log_variance)
             eta = np.column_stack([location * precision, -precision / 2])
             return Points(
                 eta, (location**2 * precision + log_variance) / 2, 3 * log_variance, -1.5 * log_variance
@@ -113,24 +117,30 @@ class Whittle(Family):
     """
 
     def chart(self, mean: Array) -> Chart:
-        p, lags = len(mean) - 1, np.arange(len(mean))
+        p = len(mean) - 1
+        lags = np.arange(len(mean))
         covariance = mean[np.abs(lags[:, None] - lags)]
         self.require(np.linalg.eigvalsh(covariance)[0] > 0, mean, "positive definite autocovariances")
         # The MLE solves the Yule-Walker equations.
         fitted = np.linalg.solve(covariance[1:, 1:], mean[1:])
         centre = np.append(np.arctanh(step_down(fitted)), np.log(mean[0] - fitted @ mean[1:]))
-        flat, jeffreys, tanaka = Form.flat(p, 0), Jeffreys().form(p, 0), Tanaka().form(p, 0)
+        flat = Form.flat(p, 0)
+        jeffreys = Jeffreys().form(p, 0)
+        tanaka = Tanaka().form(p, 0)
         # det ∂η/∂(ar, log σ²) is Π_{i≤j} (1 − λ_i λ_j) / σ^(2p + 2), and both priors are such products.
-        jacobian = flat / (jeffreys / flat) / (tanaka / flat)
+        jacobian_form = flat / (jeffreys / flat) / (tanaka / flat)
 
         def at(x: Array) -> Points:
-            pacf, log_variance = np.tanh(centre[:-1] + x[:, :-1]), centre[-1] + x[:, -1]
+            pacf = np.tanh(centre[:-1] + x[:, :-1])
+            log_variance = centre[-1] + x[:, -1]
             phi = np.column_stack([np.ones(len(x)), -step_up(pacf)]) * np.exp(-log_variance / 2)[:, None]
             eta = -np.column_stack([np.vecdot(phi[:, k:], phi[:, : p + 1 - k]) for k in lags])
             eta[:, 0] /= 2
-            stretch = jacobian.log_density(pacf) - (p + 1) * log_variance
-            log_information = 2 * (jeffreys.log_density(pacf) - stretch)
-            return Points(eta, log_variance / 2, log_information, stretch + np.log1p(-(pacf**2)).sum(axis=1))
+            log_jacobian = jacobian_form.log_density(pacf) - (p + 1) * log_variance
+            log_information = 2 * (jeffreys.log_density(pacf) - log_jacobian)
+            return Points(
+                eta, log_variance / 2, log_information, log_jacobian + np.log1p(-(pacf**2)).sum(axis=1)
+            )
 
         return at
 

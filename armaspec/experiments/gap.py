@@ -18,10 +18,18 @@ from armaspec.validation import as_vector, one_of, positive
 # Each named prior is a power of det I(η): "flat" is flat in η, and "flat_mean" in the mean parameter.
 INFORMATION_POWERS = {"jeffreys": 0.5, "flat": 0.0, "flat_mean": 1.0}
 # Nodes are evenly spaced in t, and lie BEND sinh(t / BEND) standard deviations from the MLE.
-BEND, REACHES, MOST_NODES = 6.0, (8, 12, 16, 20, 24), 2_500_000
+BEND = 6.0
+# The half-widths in t that are tried, and how the rule is then refined, until memory or time would run out.
+REACHES = (8, 12, 16, 20, 24)
+REFINEMENT = 0.75
+MIN_STEP = 0.01
+MAX_NODES = 2_500_000
 # In standard deviations of the posterior.
 TOLERANCE = 1e-10
 EPSILON = float(np.finfo(float).eps)
+# Of one observation's log-likelihood. More would hide a gap of order 1/n².
+MAX_ROUNDING = 1e-9
+DIFFERENCE_STEP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -35,9 +43,11 @@ class Conjugate:
 type CanonicalPrior = str | Conjugate | Callable[[Array], Array]
 
 
-def log_prior_of(prior: CanonicalPrior, size: int) -> Callable[[Points], Array]:
+def log_prior_function(prior: CanonicalPrior, size: int) -> Callable[[Points], Array]:
+    """The prior's log density at points of a family with ``size`` parameters."""
     if isinstance(prior, Conjugate):
-        mean, weight = as_vector(prior.mean, "The prior's mean"), positive(prior.size, "The prior's size")
+        mean = as_vector(prior.mean, "The prior's mean")
+        weight = positive(prior.size, "The prior's size")
         if len(mean) != size:
             raise InputError(f"The prior's mean must have the length of the sample's, {size}.")
         return lambda points: weight * (points.eta @ mean - points.log_partition)
@@ -45,13 +55,13 @@ def log_prior_of(prior: CanonicalPrior, size: int) -> Callable[[Points], Array]:
         power = INFORMATION_POWERS[one_of(prior, "prior", INFORMATION_POWERS)]
         return lambda points: power * points.log_information if power else np.zeros(len(points.eta))
 
-    def own(points: Points) -> Array:
+    def users(points: Points) -> Array:
         values = np.asarray(prior(points.eta), dtype=float)
         if values.size != len(points.eta):
             raise InputError("The prior's function must return one log density for each row of η.")
         return values.ravel()
 
-    return own
+    return users
 
 
 def posterior_gap(
@@ -71,22 +81,27 @@ def posterior_gap(
             logs = log_density(points) + points.log_jacobian + np.log(np.cosh(t / BEND)).sum(axis=1)
             # Far out a chart overflows. Were there mass at the break, the rule would not settle.
             kept = np.isfinite(logs) & np.isfinite(points.eta).all(axis=1)
-            weights, moves = np.exp(logs[kept] - logs[kept].max(initial=-np.inf)), points.eta[kept] - origin
+            weights = np.exp(logs[kept] - logs[kept].max(initial=-np.inf))
+            moves = points.eta[kept] - origin
             weights /= weights.sum()
-            spread, edge = weights @ np.abs(moves), np.abs(t[kept]).max(axis=1) == reach
+            spread = weights @ np.abs(moves)
+            edge = np.abs(t[kept]).max(axis=1) == reach
             contained = np.all(weights[edge] @ (spread + np.abs(moves[edge])) < TOLERANCE * spread)
         return weights @ moves, spread, bool(contained)
 
     for reach in REACHES:
-        step, previous = 1.0, np.full(size, np.inf)
-        while (2 * reach / step + 1) ** size <= MOST_NODES and step > 0.01:
+        step = 1.0
+        previous = np.full(size, np.inf)
+        while (2 * reach / step + 1) ** size <= MAX_NODES and step > MIN_STEP:
             gap, spread, contained = integrate(reach, step)
             if not contained:
                 break
-            change, noise = np.abs(gap - previous), rounding * spread + EPSILON * np.abs(origin)
+            change = np.abs(gap - previous)
+            noise = rounding * spread + EPSILON * np.abs(origin)
             if np.all(change < TOLERANCE * spread + noise):
                 return np.array([gap, change + noise])
-            step, previous = step * 0.75, gap
+            step = step * REFINEMENT
+            previous = gap
     return None
 
 
@@ -125,25 +140,28 @@ def canonical_gap(
     """
     if not isinstance(family, Family):
         family = LogPartition(family) if callable(family) else FAMILIES[one_of(family, "family", FAMILIES)]
-    sample, sizes = as_vector(mean, "mean"), np.array(sample_sizes(n, 1))
+    sample = as_vector(mean, "mean")
+    sizes = np.array(sample_sizes(n, 1))
     if len(sample) == 0:
         raise InputError("mean must not be empty.")
-    size, chart, log_prior = len(sample), family.chart(sample), log_prior_of(prior, len(sample))
+    size = len(sample)
+    chart = family.chart(sample)
+    log_prior = log_prior_function(prior, len(sample))
 
-    def fit(points: Points) -> Array:
+    def loglik(points: Points) -> Array:
         return points.eta @ sample - points.log_partition
 
     def derivative(function: Callable[[Points], Array], order: int) -> Array:
-        return central_derivative(lambda x: function(chart(x)), size, order, 1e-3)
+        return central_derivative(lambda x: function(chart(x)), size, order, DIFFERENCE_STEP)
 
     mle = chart(np.zeros((1, size)))
     rounding = EPSILON * float(np.abs(mle.eta[0]) @ np.abs(sample) + abs(mle.log_partition[0]))
-    if rounding > 1e-9:
+    if rounding > MAX_ROUNDING:
         raise InputError(
             f"mean = {sample.tolist()} is too large for its spread: rounding would hide the gap."
         )
     # In this basis the information of one observation is the identity.
-    basis = np.linalg.cholesky(np.linalg.inv(-derivative(fit, 2)))
+    basis = np.linalg.cholesky(np.linalg.inv(-derivative(loglik, 2)))
     with np.errstate(all="ignore"):
         pull = derivative(lambda points: log_prior(points) - points.log_information / 2, 1)
     if not np.isfinite(pull).all():
@@ -152,7 +170,7 @@ def canonical_gap(
 
     def gap_at(count: float) -> Array:
         def log_density(points: Points) -> Array:
-            return count * fit(points) + log_prior(points)
+            return count * loglik(points) + log_prior(points)
 
         found = posterior_gap(chart, log_density, basis / np.sqrt(count), count * rounding)
         if found is None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from armaspec.diagnostics.loss import pointwise_loss
 from armaspec.experiments.posterior import OMEGA, Simulated, posterior_grid
-from armaspec.experiments.studies import checked_process, mean_and_error, sample_sizes
+from armaspec.experiments.studies import checked_process, mean_and_error, replicated, sample_sizes
 from armaspec.priors import Prior, as_prior
 from armaspec.process import Process
 from armaspec.process.arma import unit_density
@@ -18,8 +18,10 @@ from armaspec.types import Array
 
 def loss_batch(process: Process, prior: Prior, n: int, seeds: list[Any]) -> Array:
     """For each series and direction: the loss of E[S], that of 1/E[1/S], and the first less the second."""
-    grid, rows = posterior_grid(process, n, prior), []
-    truth, reciprocals = process.sigma**2 * unit_density(process.ar, process.ma, OMEGA), 1 / grid.spectra
+    grid = posterior_grid(process, n, prior)
+    rows = []
+    truth = process.sigma**2 * unit_density(process.ar, process.ma, OMEGA)
+    reciprocals = 1 / grid.spectra
     for seed in seeds:
         sample = Simulated(process, n, seed)
         weights, squares = sample.posterior(grid)
@@ -51,15 +53,18 @@ def estimator_risks(
         D(truth ‖ estimate) and the "reversed" one D(estimate ‖ truth). ``difference`` is mean − canonical,
         with ``difference_se``.
     """
-    sizes, arguments = sample_sizes(n, 20), (checked_process(process), as_prior(prior))
-    risk, error = mean_and_error(loss_batch, arguments, sizes, replications, seed, runner, batch=250)
-    dims = ("n", "loss", "estimator")
+    sizes = sample_sizes(n, 20)
+    arguments = (checked_process(process), as_prior(prior))
+    risk, error = mean_and_error(
+        replicated(loss_batch, arguments, sizes, replications, seed, runner, batch=250)
+    )
+    dims = ("n", "loss")
     return xr.Dataset(
         {
-            "risk": (dims, risk[..., :2]),
-            "risk_se": (dims, error[..., :2]),
-            "difference": (dims[:2], risk[..., 2]),
-            "difference_se": (dims[:2], error[..., 2]),
+            "risk": ((*dims, "estimator"), risk[..., :-1]),
+            "risk_se": ((*dims, "estimator"), error[..., :-1]),
+            "difference": (dims, risk[..., -1]),
+            "difference_se": (dims, error[..., -1]),
         },
         {"n": sizes, "loss": ["forward", "reversed"], "estimator": ["mean", "canonical"]},
     )

@@ -16,7 +16,9 @@ from armaspec.experiments.studies import (
     draw_rates,
     mean_and_error,
     process_label,
+    replicated,
     sample_sizes,
+    stacked,
     with_slopes,
 )
 from armaspec.experiments.traces import likelihood_moments, parameter_names
@@ -26,18 +28,19 @@ from armaspec.process import Process
 from armaspec.tasks import Runner
 from armaspec.types import Array
 
-__all__ = ["EXPERIMENT", "likelihood_moments", "mle_bias"]
-
 PROCESSES = [Process(ar=[0.6]), Process(ar=[0.5, -0.3]), Process(ar=[0.6], ma=[0.3])]
 MOMENTS = {"m_ij": "m_ij", "m_ijk": "m_ijk", "m_ij_k": "n m_ij,k"}
+# In standard errors.
+SCORE_STEP = 1e-3
 
 
 def bias_batch(process: Process, frame: Array, n: int, seeds: list[Any]) -> Array:
     """MLE − truth, less its linear term g⁻¹ score / n, whose mean is exactly zero."""
-    truth, scale = np.concatenate([process.ar, process.ma, [process.sigma]]), frame / np.sqrt(n)
+    truth = np.concatenate([process.ar, process.ma, [process.sigma]])
+    scale = frame / np.sqrt(n)
 
     def remainder(sample: Simulated) -> Array:
-        score = central_derivative(lambda z: sample.loglik(truth + z @ scale.T), len(truth), 1, 1e-3)
+        score = central_derivative(lambda z: sample.loglik(truth + z @ scale.T), len(truth), 1, SCORE_STEP)
         return sample.mle - truth - scale @ score
 
     return np.array([remainder(Simulated(process, n, seed)) for seed in seeds])
@@ -54,12 +57,14 @@ def mle_bias(
         On ``n`` and ``parameter``: ``bias``, ``bias_se`` and ``predicted`` = −g^jk Γ(m)^i_jk / 2n, which is
         −2 ar/n for AR(1).
     """
-    sizes, geometry = sample_sizes(n, 20), Geometry(checked_process(process).ar, process.ma, process.sigma)
+    sizes = sample_sizes(n, 20)
+    geometry = Geometry(checked_process(process).ar, process.ma, process.sigma)
     inverse = geometry.inverse_metric
     predicted = np.outer(1 / np.array(sizes), -inverse @ np.tensordot(geometry.connection("m"), inverse) / 2)
-    bias, error = mean_and_error(
+    remainders = replicated(
         bias_batch, (process, geometry.frame), sizes, replications, seed, runner, batch=500
     )
+    bias, error = mean_and_error(remainders)
     columns = {"bias": bias, "bias_se": error, "predicted": predicted}
     return xr.Dataset(
         {name: (("n", "parameter"), values) for name, values in columns.items()},
@@ -71,11 +76,15 @@ def distances_to_limits(process: Process, n: int) -> Array:
     """For each moment, the norm of exact − limit over that of the limit."""
     moments = likelihood_moments(process, n)
     return np.array(
-        [np.linalg.norm(moments[name].diff("source")) / np.linalg.norm(moments[name][1]) for name in MOMENTS]
+        [
+            np.linalg.norm(moments[name].diff("source")) / np.linalg.norm(moments[name].sel(source="limit"))
+            for name in MOMENTS
+        ]
     )
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    """The moments' distances to their limits, and the MLE's bias."""
     cases = [(process, 25 * 2**k) for process in PROCESSES for k in range(6 if full else 4)]
     rows = [
         (process_label(process), quantity, n, distance)
@@ -92,10 +101,11 @@ def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
         (study * study["n"]).to_dataframe().reset_index().assign(process=process_label(process))
         for process, study in zip(PROCESSES, studies, strict=True)
     ).rename(columns={"parameter": "quantity", "bias": "value", "bias_se": "se"})
-    return pd.concat(tables, names=["study"]).reset_index("study").reset_index(drop=True)
+    return stacked(tables, "study")
 
 
 def draw(table: pd.DataFrame) -> Any:
+    """A column for each process: distances above, and biases below."""
     figure, axes = new_figure(2, len(PROCESSES), (10.5, 6.6), sharey="row")
     for (top, bottom), (process, rows) in zip(axes.T, table.groupby("process", sort=False), strict=True):
         biases = rows["study"] == "n × bias"

@@ -11,7 +11,12 @@ from armaspec.errors import InputError
 from armaspec.experiments.families import Chart, Family, Points
 from armaspec.types import Array
 
-NEWTON_STEPS, HALVINGS = 200, 0.5 ** np.arange(40)
+# Newton's method may need many short steps from a start far off, as for a rate of a million.
+NEWTON_STEPS = 200
+HALVINGS = 0.5 ** np.arange(40)
+# It has converged when a step promises this little gain, and is this short beside η.
+MIN_GAIN = 1e-14
+MIN_RELATIVE_STEP = 1e-4
 
 
 @lru_cache(maxsize=16)
@@ -20,9 +25,9 @@ def derivatives_of(function: Callable[[Any], Any], size: int) -> Callable[[Array
     import pytensor
     import pytensor.tensor as pt
 
-    from armaspec.priors.symbolic import interpreted
+    from armaspec.priors.symbolic import by_rows
 
-    eta, rows = pt.tensor("eta", shape=(size,)), pt.tensor("rows", shape=(None, size))
+    eta = pt.tensor("eta", shape=(size,))
     try:
         value = pt.as_tensor_variable(function(eta)).reshape(())
         slope: Any = pytensor.grad(value, eta)
@@ -32,13 +37,13 @@ def derivatives_of(function: Callable[[Any], Any], size: int) -> Callable[[Array
             f"The log-partition function must map a PyTensor vector of length {size} to a scalar, "
             f"twice differentiably: {error}"
         ) from error
-    outputs = pytensor.graph.vectorize_graph([value, slope, pt.stack(curvatures)], {eta: rows})
-    return interpreted([rows], outputs)
+    return by_rows([eta], [value, slope, pt.stack(curvatures)])
 
 
 def into_box(x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     """Rows inside the bounds, and the log Jacobian of the map to them."""
-    eta, log_slope = x.copy(), np.zeros_like(x)
+    eta = x.copy()
+    log_slope = np.zeros_like(x)
     for k, (low, high) in enumerate(zip(lower, upper, strict=True)):
         if np.isfinite(low) and np.isfinite(high):
             eta[:, k] = low + (high - low) / (1 + np.exp(-x[:, k]))
@@ -50,7 +55,9 @@ def into_box(x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
 
 
 def out_of_box(eta: Array, lower: Array, upper: Array) -> Array:
-    above, below = np.log(eta - lower), np.log(upper - eta)
+    """The inverse of `into_box`, for one η."""
+    above = np.log(eta - lower)
+    below = np.log(upper - eta)
     from_upper = np.where(np.isfinite(upper), below, eta)
     return np.where(np.isfinite(lower), above - np.where(np.isfinite(upper), below, 0), from_upper)
 
@@ -93,7 +100,7 @@ def maximise(derivatives: Callable[[Array], list[Array]], mean: Array, lower: Ar
             break
         step = np.linalg.solve(information, mean - slope)
         # A step that is small in η as well: towards an MLE at infinity only the gain in likelihood shrinks.
-        if step @ (mean - slope) < 1e-14 and np.all(np.abs(step) < 1e-4 * (1 + np.abs(eta))):
+        if step @ (mean - slope) < MIN_GAIN and np.all(np.abs(step) < MIN_RELATIVE_STEP * (1 + np.abs(eta))):
             return eta + step
         trials = eta + HALVINGS[:, None] * step
         trials = trials[np.all((lower < trials) & (trials < upper), axis=1)]

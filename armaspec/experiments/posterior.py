@@ -8,9 +8,9 @@ import numpy as np
 from armaspec.errors import InputError
 from armaspec.experiments.differences import product_grid
 from armaspec.models.maximum import Maximum, likelihood_target, maximum_of
-from armaspec.priors import Geometry, Prior, Uniform
+from armaspec.priors import Form, Geometry, Prior
 from armaspec.priors.density import log_density_at
-from armaspec.priors.laplacian import partial_autocorrelations
+from armaspec.priors.geometry.polynomials import partial_autocorrelations
 from armaspec.process import Process
 from armaspec.process.arma import unit_density
 from armaspec.process.grids import midpoints
@@ -47,24 +47,27 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, pacf: Array, p: int, log_cells: Array, priors: Prior | list[Prior], omega: Array) -> "Grid":
         """``log_cells`` are the quadrature weights."""
-        flat = Uniform().form(p, pacf.shape[1] - p)
+        uniform = Form.uniform(p, pacf.shape[1] - p)
         with np.errstate(divide="ignore"):  # A point may lie on the wall.
-            logs = np.array([log_density_at(prior, pacf, p, flat) for prior in np.ravel(np.array(priors))])
+            logs = np.array([log_density_at(prior, pacf, p, uniform) for prior in np.ravel(np.array(priors))])
         log_weight = (logs if isinstance(priors, list) else logs[0]) + log_cells
         return cls(pacf, log_weight, unit_density(*to_coefficients(pacf, p), omega))
 
 
 def posterior_grid(process: Process, n: int, prior: Prior) -> Grid:
     """Gauss-Legendre in arcsin of the partial autocorrelations, wherever the posterior may lie."""
-    p, q = len(process.ar), len(process.ma)
+    p = len(process.ar)
+    q = len(process.ma)
     if p + q == 0:
         raise InputError("The process needs at least one coefficient.")
     coordinates = Geometry(process.ar, process.ma).coordinates
     pacf = partial_autocorrelations(coordinates[:p]) + partial_autocorrelations(-coordinates[p:])
     slopes = np.array([r.gradient / np.sqrt(n * (1 - r.value**2)) for r in pacf], dtype=float)
     covariance = slopes @ slopes.T
-    centre, reach = np.arcsin(process.pacf), REACH * np.sqrt(np.diag(covariance))
-    low, high = np.maximum(centre - reach, -np.pi / 2), np.minimum(centre + reach, np.pi / 2)
+    centre = np.arcsin(process.pacf)
+    reach = REACH * np.sqrt(np.diag(covariance))
+    low = np.maximum(centre - reach, -np.pi / 2)
+    high = np.minimum(centre + reach, np.pi / 2)
     conditional = np.diag(np.linalg.inv(covariance)) ** -0.5
     counts = np.maximum(MIN_NODES, np.ceil(np.pi / 2 * (high - low) / (SPACING * conditional)))
     if counts.prod() > MAX_POINTS:
@@ -79,7 +82,9 @@ class Simulated:
     """One series from a process. A point is a row (ar, ma, σ)."""
 
     def __init__(self, process: Process, n: int, seed: Seed) -> None:
-        self.process, self.n, self.p = process, n, len(process.ar)
+        self.process = process
+        self.n = n
+        self.p = len(process.ar)
         data = Standardised.of_zero_mean(process.simulate(n, seed))
         self.target = likelihood_target(data, self.p, len(process.ma))
 
@@ -89,9 +94,11 @@ class Simulated:
         return found.logp, found.by_product[:, -1, -1]
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
+        """``ar``, ``ma`` and σ."""
         return points[..., : self.p], points[..., self.p : -1], points[..., -1]
 
     def loglik(self, points: Array) -> Array:
+        """For each row, up to a constant."""
         ar, ma, sigma = self.split(points)
         marginal, squares = self.marginal(to_pacf(ar, ma))
         return marginal + self.n * np.log(squares / sigma**2) / 2 - squares / (2 * sigma**2)

@@ -16,7 +16,14 @@ from armaspec.diagnostics.loss import pointwise_loss, process_curve
 from armaspec.errors import InputError
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.posterior import normalised
-from armaspec.experiments.studies import MARKERS, checked_process, process_label, replicated, sample_sizes
+from armaspec.experiments.studies import (
+    MARKERS,
+    checked_process,
+    process_label,
+    replicated,
+    sample_sizes,
+    stacked,
+)
 from armaspec.models.likelihood import CompleteLikelihood
 from armaspec.models.orders import sample_model
 from armaspec.models.parameters import layout_of
@@ -38,6 +45,10 @@ from armaspec.types import Array
 from armaspec.validation import whole
 
 DRAWS = 2000
+# Each control variate costs a fitted slope, so with fewer series for each a study keeps to the score.
+SERIES_PER_CONTROL = 20
+# Series beyond the coefficients, and points too, that leave the controls and σ² some degrees of freedom.
+SPARE = 5
 # Errors of single series average out over the replications.
 SLACK = 2.0
 # For the score's derivative: about the square root of the rounding error.
@@ -58,7 +69,8 @@ def controls_at(process: Process, y: Array) -> Array:
     arguments = {**layout, "columns": y[None], "lags": np.zeros((1, 0)), "max_memory": 0}
 
     def score(point: Array) -> Array:
-        pacf, variance = point[:-1], np.exp(2 * point[-1])
+        pacf = point[:-1]
+        variance = np.exp(2 * point[-1])
         squares = complete_marginal(pacf, **arguments, dof=1.0, with_gradient=False).factor[0, 0] / variance
         # With Q/σ² degrees of freedom, the integrated likelihood has the slope of that at this σ.
         slopes = complete_marginal(pacf, **arguments, dof=squares, with_gradient=True).pacf_bar
@@ -76,7 +88,8 @@ def controls_at(process: Process, y: Array) -> Array:
 def risk_replications(process: Process, priors: list[Prior], draws: int, n: int, seeds: list[Any]) -> Array:
     """For each seed: Jeffreys' loss, each prior's loss, and the control variates."""
     curve = process_curve(process)
-    p, q = len(process.ar), len(process.ma)
+    p = len(process.ar)
+    q = len(process.ma)
     omega, weights = gauss_rule(graded_edges(curve.roots, closeness=1.0 if n < 200 else 1.5))
     truth = curve.density(omega)
     base = Jeffreys().form(p, q)
@@ -115,21 +128,20 @@ def gains(
     runner: Runner | None,
     draws: int,
 ) -> xr.Dataset:
-    chosen, size = [as_prior(prior) for prior in priors], len(process.pacf)
+    """`risk_difference` on (n, prior), with all priors sharing the series and the draws."""
+    chosen = [as_prior(prior) for prior in priors]
+    size = len(process.pacf)
     if size == 0:
         raise InputError("White noise has no coefficients for a prior to act on. Give ar or ma.")
     predicted = [risk_gain(prior, process.ar, process.ma) for prior in chosen]
-    arguments, replications = (
-        (process, chosen, whole(draws, "draws", 100)),
-        whole(replications, "replications", size + 5),
-    )
+    arguments = (process, chosen, whole(draws, "draws", 100))
+    replications = whole(replications, "replications", size + SPARE)
     results = []
-    for n, rows in zip(
-        sizes, replicated(risk_replications, arguments, sizes, replications, seed, runner, 10), strict=True
-    ):
+    studies = replicated(risk_replications, arguments, sizes, replications, seed, runner, batch=10)
+    for n, rows in zip(sizes, studies, strict=True):
         losses, controls = np.split(rows, [1 + len(chosen)], axis=1)
-        # Each control costs a fitted slope, so a small study keeps to the score.
-        controls = controls if replications >= 20 * controls.shape[1] else controls[:, : size + 1]
+        if replications < SERIES_PER_CONTROL * controls.shape[1]:
+            controls = controls[:, : size + 1]
         results.append(controlled_mean(n**2 * (losses[:, :1] - losses[:, 1:]), controls))
     gain, error = np.array(results).swapaxes(0, 1)
     columns = {"gain": gain, "gain_se": error, "predicted": np.tile(predicted, (len(sizes), 1))}
@@ -152,39 +164,29 @@ def risk_difference(
 
     Several ``n`` give a dimension. Replications run on all cores, on a Dask ``client``, or by ``runner``.
     """
-    sizes = sample_sizes(n, len(checked_process(process).pacf) + 5)
-    result = gains(process, sizes, [prior], replications, seed, runner or Runner(client=client), draws).isel(
-        prior=0
-    )
+    sizes = sample_sizes(n, len(checked_process(process).pacf) + SPARE)
+    runner = runner or Runner(client=client)
+    result = gains(process, sizes, [prior], replications, seed, runner, draws).isel(prior=0)
     return result.isel(n=0) if np.ndim(n) == 0 else result
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
+    """The gain for each of the `CASES`."""
     sizes, replications = ([200, 800, 2000, 3200], 400) if full else ([200, 2000], 20)
-    tables = [
-        gains(process, sizes, priors, replications, seed, runner, DRAWS).to_dataframe().reset_index()
-        for process, priors in CASES
-    ]
-    labels = [process_label(process) for process, _ in CASES]
-    return (
-        pd.concat(tables, keys=labels, names=["process", "row"]).reset_index("process").reset_index(drop=True)
-    )
+    tables = {}
+    for process, priors in CASES:
+        found = gains(process, sizes, priors, replications, seed, runner, DRAWS)
+        tables[process_label(process)] = found.to_dataframe().reset_index()
+    return stacked(tables, "process")
 
 
 def draw(table: pd.DataFrame) -> Any:
+    """A panel for each process."""
     figure, axes = new_figure(2, 3, (10.5, 6), sharex=True)
     for ax, (process, rows) in zip(axes.flat, table.groupby("process", sort=False), strict=True):
         for index, (prior, own) in enumerate(rows.groupby("prior", sort=False)):
-            ax.errorbar(
-                own.n,
-                own.gain,
-                own.gain_se,
-                color=COLOURS[index],
-                marker=MARKERS[index],
-                linestyle="",
-                capsize=3,
-                label=prior,
-            )
+            style = {"color": COLOURS[index], "marker": MARKERS[index], "linestyle": "", "capsize": 3}
+            ax.errorbar(own.n, own.gain, own.gain_se, label=prior, **style)
             ax.axhline(
                 own.predicted.iloc[0], color=COLOURS[index], linestyle="--", linewidth=1, label="its limit"
             )

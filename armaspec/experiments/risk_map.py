@@ -13,7 +13,7 @@ from armaspec.diagnostics.loss import divergence, pointwise_loss, process_curve
 from armaspec.experiments.base import Experiment
 from armaspec.experiments.differences import product_grid
 from armaspec.experiments.posterior import Grid, Simulated
-from armaspec.experiments.studies import replicated
+from armaspec.experiments.studies import replicated, standard_error
 from armaspec.models.candidates import accepts
 from armaspec.presentation.style import new_figure
 from armaspec.priors import Prior
@@ -26,10 +26,15 @@ from armaspec.process.polynomials import to_coefficients
 from armaspec.tasks import Runner
 from armaspec.types import Array
 
+# Nodes on each axis: several to a posterior standard deviation at these sizes.
 SIDE = 64
 SIZES = [30, 100]
+# The AR order of each.
 MODELS = {"AR(2)": 2, "ARMA(1,1)": 1}
 PLUG_IN = "ML plug-in"
+BASELINES = {"to_jeffreys": "jeffreys", "to_default": "superharmonic"}
+# The corners of each model's stationary and invertible region, as x and y.
+OUTLINES = {"AR(2)": ([-2, 2, 0, -2], [-1, -1, 1, -1]), "ARMA(1,1)": ([-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1])}
 OMEGA, WEIGHTS = gauss_rule(graded_edges(np.array([0.995, -0.995]), 40))
 
 
@@ -64,34 +69,26 @@ def map_losses(process: Process, n: int, seeds: list[Any]) -> Array:
 
 def risks_at(process: Process, replications: int, seed: int, runner: Runner) -> list[dict[str, Any]]:
     """Ratios to Jeffreys' risk and to the default's have paired standard errors."""
-    names, rows = [*priors_for(len(process.ar)), PLUG_IN], []
-    for n, losses in zip(
-        SIZES, replicated(map_losses, (process,), SIZES, replications, seed, runner, 25), strict=True
-    ):
+    names = [*priors_for(len(process.ar)), PLUG_IN]
+    studies = replicated(map_losses, (process,), SIZES, replications, seed, runner, batch=25)
+    rows = []
+    for n, losses in zip(SIZES, studies, strict=True):
         by_name = dict(zip(names, losses.T, strict=True))
         for name, own in by_name.items():
-            row = {
-                "n": n,
-                "estimator": name,
-                "risk": own.mean(),
-                "risk_se": own.std() / np.sqrt(replications),
-            }
-            row |= {"median_loss": np.median(own), "asymptotic_risk": 3 / (2 * n)}
-            for label, other in [
-                ("to_jeffreys", by_name["jeffreys"]),
-                ("to_default", by_name["superharmonic"]),
-            ]:
-                ratio = own.mean() / other.mean()
-                row |= {
-                    label: ratio,
-                    f"{label}_se": np.std(own - ratio * other) / other.mean() / np.sqrt(replications),
-                }
+            row = {"n": n, "estimator": name, "risk": own.mean(), "risk_se": standard_error(own)}
+            row |= {"median_loss": np.median(own), "asymptotic_risk": (len(process.pacf) + 1) / (2 * n)}
+            for label, baseline in BASELINES.items():
+                other = by_name[baseline]
+                row[label] = own.mean() / other.mean()
+                row[f"{label}_se"] = standard_error(own - row[label] * other) / other.mean()
             rows.append(row)
     return rows
 
 
 def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
-    levels, rows = np.array([-0.9, -0.55, -0.2, 0.2, 0.55, 0.9] if full else [-0.8, 0.0, 0.8]), []
+    """The risks on a grid of partial autocorrelations, for each model."""
+    levels = np.array([-0.9, -0.55, -0.2, 0.2, 0.55, 0.9] if full else [-0.8, 0.0, 0.8])
+    rows = []
     for model, p in MODELS.items():
         for pacf in product_grid(levels, levels):
             process = Process(*to_coefficients(pacf, p))
@@ -102,6 +99,7 @@ def run(full: bool, seed: int, runner: Runner) -> pd.DataFrame:
 
 
 def draw(table: pd.DataFrame) -> Any:
+    """A row for each model and size, and a column for each estimator."""
     from matplotlib.colors import LogNorm
 
     names = ["superharmonic", "tanaka", "reference", "uniform", PLUG_IN]
@@ -113,12 +111,7 @@ def draw(table: pd.DataFrame) -> Any:
             if own.empty:
                 ax.set_axis_off()
                 continue
-            outline = (
-                ([-2, 2, 0, -2], [-1, -1, 1, -1])
-                if model == "AR(2)"
-                else ([-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1])
-            )
-            ax.plot(*outline, color="0.6", linewidth=0.8)
+            ax.plot(*OUTLINES[str(model)], color="0.6", linewidth=0.8)
             colours = {"c": own.to_jeffreys, "cmap": "RdBu_r", "norm": LogNorm(0.5, 2)}
             dots = ax.scatter(own["first"], own["second"], s=75, edgecolors="0.5", linewidths=0.4, **colours)
             ax.plot(own["first"][own.beaten], own["second"][own.beaten], "k+", markersize=5)

@@ -15,22 +15,27 @@ from armaspec.types import Array
 from armaspec.validation import as_vector, whole
 
 MARKERS = "osD^v"
+# A value within this many standard errors of zero has no logarithm worth fitting.
+MIN_ERRORS_FROM_ZERO = 3
 
 
-def sample_sizes(n: ArrayLike, least: int) -> list[int]:
+def sample_sizes(n: ArrayLike, minimum: int) -> list[int]:
+    """One or several, checked."""
     sizes = as_vector(n, "n")
-    if len(sizes) == 0 or np.any(sizes < least) or np.any(sizes % 1):
-        raise InputError(f"n must hold whole numbers of at least {least}, not {sizes.tolist()}.")
+    if len(sizes) == 0 or np.any(sizes < minimum) or np.any(sizes % 1):
+        raise InputError(f"n must hold whole numbers of at least {minimum}, not {sizes.tolist()}.")
     return [int(size) for size in sizes]
 
 
 def checked_process(process: Process) -> Process:
+    """The process, if it is one."""
     if not isinstance(process, Process):
         raise InputError(f"process must be an armaspec.Process, not {process!r}.")
     return process
 
 
 def process_label(process: Process) -> str:
+    """Its coefficients, as tables and figures show them."""
     parts = {"ar": process.ar, "ma": process.ma}
     return ", ".join(f"{name} = {values.tolist()}" for name, values in parts.items() if len(values))
 
@@ -42,13 +47,15 @@ def replicated(
     replications: int,
     seed: int,
     runner: Runner | None,
+    *,
     batch: int,
 ) -> Array:
     """``function(*arguments, n, seeds)``, which returns one row for each seed, on axes (n, replication).
 
     A replication's seed depends on neither the batch nor the total, so a longer study extends a shorter one.
     """
-    replications, seed = whole(replications, "replications", 2), whole(seed, "seed", 0)
+    replications = whole(replications, "replications", 2)
+    seed = whole(seed, "seed", 0)
     starts = range(0, replications, batch)
     tasks = [
         (*arguments, n, [(seed, n, index) for index in range(start, min(start + batch, replications))])
@@ -59,10 +66,19 @@ def replicated(
     return rows.reshape(len(sizes), replications, *rows.shape[1:])
 
 
-def mean_and_error(*study: Any, batch: int) -> tuple[Array, Array]:
-    """For each n, the mean of what is `replicated`, and its standard error."""
-    rows = replicated(*study, batch=batch)  # type: ignore[misc]
-    return rows.mean(axis=1), rows.std(axis=1, ddof=1) / np.sqrt(rows.shape[1])
+def standard_error(values: Array, axis: int = 0) -> Array:
+    """Of the mean along this axis."""
+    return values.std(axis=axis, ddof=1) / np.sqrt(values.shape[axis])
+
+
+def mean_and_error(rows: Array) -> tuple[Array, Array]:
+    """For each n, the mean of what was `replicated`, and its standard error."""
+    return rows.mean(axis=1), standard_error(rows, axis=1)
+
+
+def stacked(tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
+    """One below another, with their keys in a first ``column``."""
+    return pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)
 
 
 def with_slopes(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -70,8 +86,9 @@ def with_slopes(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
     def slope(group: pd.DataFrame) -> pd.Series:
         tail = group.sort_values("n").tail(max(2, (len(group) + 1) // 2))
-        size, log_n = tail["value"].abs().to_numpy(), np.log(tail["n"].to_numpy())
-        if np.any(size <= 3 * tail["se"].to_numpy()):
+        size = tail["value"].abs().to_numpy()
+        log_n = np.log(tail["n"].to_numpy())
+        if np.any(size <= MIN_ERRORS_FROM_ZERO * tail["se"].to_numpy()):
             return pd.Series({"slope": np.nan, "slope_se": np.nan})
         weights = (log_n - log_n.mean()) / np.sum((log_n - log_n.mean()) ** 2)
         return pd.Series(

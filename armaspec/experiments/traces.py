@@ -12,23 +12,28 @@ from armaspec.process.arma import unit_density
 from armaspec.types import Array
 from armaspec.validation import whole
 
-MOST_ENTRIES, MOST_FREQUENCIES = 5e7, 2**20
+# 400 MB of dense matrices, and transforms that take about a second.
+MAX_ENTRIES = 5e7
+MAX_FREQUENCIES = 2**20
 # An autocovariance has died away after this many multiples of 1/(1 − |λ|).
 MEMORY = 50
 
 
 def parameter_names(process: Process) -> list[str]:
+    """In the order of a `Geometry` with σ."""
     parts = {"ar": process.ar, "ma": process.ma}
     return [f"{name}{k + 1}" for name, values in parts.items() for k in range(len(values))] + ["sigma"]
 
 
 def exact_traces(geometry: Geometry, n: int) -> tuple[Array, Array, Array]:
     """With A_i = Σ⁻¹ ∂_i Σ: the traces of A_i A_j, of A_i Σ⁻¹ ∂_j ∂_k Σ and of A_i A_j A_k, each over 2n."""
-    size, count = len(geometry.metric), n + int(MEMORY / geometry.margin)
-    if size * n**2 > MOST_ENTRIES or count > MOST_FREQUENCIES:
+    size = len(geometry.metric)
+    count = n + int(MEMORY / geometry.margin)
+    if size * n**2 > MAX_ENTRIES or count > MAX_FREQUENCIES:
         raise InputError(f"n = {n} is too large, or a root too near the unit circle, for dense matrices.")
     omega = np.linspace(0, np.pi, count + 1)
-    scores, spectrum = geometry.scores(omega), unit_density(geometry.ar, geometry.ma, omega)
+    scores = geometry.scores(omega)
+    spectrum = unit_density(geometry.ar, geometry.ma, omega)
 
     def covariance(relative: Array | float) -> Array:
         """The Toeplitz matrix of the spectrum times this. σ² is left out, since it cancels in every trace."""

@@ -104,7 +104,8 @@ def add_by_lag(name: str, coefficients: Any) -> Any:
 
 def multiplied(first: Any, second: Any, stride: int) -> Any:
     """`polynomials.multiply` as a graph, so that ``y`` depends on the named coefficients themselves."""
-    (order,), (count,) = first.type.shape, second.type.shape
+    (order,) = first.type.shape
+    (count,) = second.type.shape
     if order == 0 and stride == 1:
         return second
     lags = stride * np.arange(1, count + 1)[:, None] + np.arange(order + 1)

@@ -7,7 +7,7 @@ from armaspec.priors.fisher import Jeffreys, Superharmonic, Tanaka
 from armaspec.priors.geometry import Geometry, fisher_metric
 from armaspec.priors.independent import Reference, Uniform
 from armaspec.priors.laplacian import laplace_beltrami, laplacian_ratio, risk_gain
-from armaspec.priors.search import Violation, find_violation
+from armaspec.priors.violations import Violation, find_violation
 
 __all__ = [
     "Custom",

@@ -38,6 +38,11 @@ class Form:
         lags = lags_of(p, q)
         return cls(p, (lags // 2).astype(float), ((lags - 1) // 2).astype(float))
 
+    @classmethod
+    def uniform(cls, p: int, q: int) -> "Form":
+        """Flat in the partial autocorrelations."""
+        return cls(p, np.zeros(p + q), np.zeros(p + q))
+
     def __truediv__(self, other: "Form") -> "Form":
         return Form(
             self.p,
@@ -53,13 +58,13 @@ class Form:
         return self.p in (0, len(self.upper)) or self.wall == self.cross == 0
 
     def log_density(self, pacf: Array) -> Array:
-        """For each row of ``pacf``."""
+        """For each row of ``pacf``. NUTS has a compiled twin with a gradient: the kernel ``log_prior``."""
         value = np.log1p(-pacf) @ self.upper + np.log1p(pacf) @ self.lower
         if self.factorises:
             return value
         ar, ma = to_coefficients(pacf, self.p)
-        log_r, log_c = log_resultants(np.ascontiguousarray(ar), np.ascontiguousarray(-ma))
-        return value + self.wall * (log_r - log_c) + self.cross * log_c
+        logs = log_resultants(np.ascontiguousarray(ar), np.ascontiguousarray(-ma))
+        return value + self.wall * (logs.distance - logs.cross) + self.cross * logs.cross
 
 
 class Prior(ABC):
@@ -67,6 +72,7 @@ class Prior(ABC):
 
     @property
     def name(self) -> str:
+        """What summaries and saved fits call it."""
         return type(self).__name__.lower()
 
     @abstractmethod
@@ -79,6 +85,7 @@ class Prior(ABC):
         return None
 
     def is_proper(self, p: int, q: int) -> bool:
+        """Whether its integral is finite at this order."""
         form = self.form(p, q)
         return bool(np.all(form.upper > -1) and np.all(form.lower > -1))
 

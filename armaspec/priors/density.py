@@ -53,7 +53,7 @@ def forms_of(specification: Specification, prior: Prior) -> list[Form]:
 
 
 def log_prior_of(specification: Specification, prior: Prior, pacf: Array) -> Array:
-    """The log density of a model's coefficients, or under a family's own prior of its ``pacf``, for each row."""
+    """For each row: the log density of the coefficients, or under a family's own prior of the ``pacf``."""
     if specification.own_prior is not None:
         (form,) = forms_of(specification, prior)
         return form.log_density(pacf)

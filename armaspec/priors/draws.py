@@ -9,8 +9,14 @@ from armaspec.priors.density import forms_of, log_density_at
 from armaspec.process.families import Specification
 from armaspec.types import Array
 
+# Points weighed at a time, and for each draw resampled from them: then few draws repeat.
 POOL = 2**16
 POOL_PER_DRAW = 400
+# A beta draw can round to an end of its range.
+MAX_PACF = 1 - 1e-12
+# Powers of 1 ± r in the law with heavy edges. Jeffreys' prior has its pole at the lower end of even lags.
+EDGE_POWER = -0.5
+POLE_POWER = -0.7
 
 
 def log_beta_integral(form: Form) -> float:
@@ -19,8 +25,9 @@ def log_beta_integral(form: Form) -> float:
 
 
 def beta_draws(form: Form, count: int, rng: np.random.Generator) -> Array:
+    """Of shape (count, size), from a form that factorises."""
     draws = 2 * rng.beta(form.lower + 1, form.upper + 1, (count, len(form.upper))) - 1
-    return np.clip(draws, -1 + 1e-12, 1 - 1e-12)
+    return np.clip(draws, -MAX_PACF, MAX_PACF)
 
 
 def weighted_draws(prior: Prior, p: int, q: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -29,13 +36,14 @@ def weighted_draws(prior: Prior, p: int, q: int, count: int, rng: np.random.Gene
     Half come from the prior's independent part and half from a law with heavier edges than Jeffreys'
     times any h ≤ 1 needs for a finite variance.
     """
-    form, even = prior.form(p, q), lags_of(p, q) % 2 == 0
-    edges = Form(p, np.full(p + q, -0.5), np.where(even, -0.7, -0.5))
-    middle = Form(p, np.maximum(form.upper / 2, -0.5), np.maximum(form.lower / 2, -0.5))
+    form = prior.form(p, q)
+    even = lags_of(p, q) % 2 == 0
+    edges = Form(p, np.full(p + q, EDGE_POWER), np.where(even, POLE_POWER, EDGE_POWER))
+    middle = Form(p, np.maximum(form.upper / 2, EDGE_POWER), np.maximum(form.lower / 2, EDGE_POWER))
     pacf = np.concatenate([beta_draws(part, count // 2, rng) for part in (edges, middle)])
     offered = np.logaddexp(*(part.log_density(pacf) - log_beta_integral(part) for part in (edges, middle)))
     with np.errstate(all="ignore"):
-        wanted = log_density_at(prior, pacf, p, base=Form(p, np.zeros(p + q), np.zeros(p + q)))
+        wanted = log_density_at(prior, pacf, p, base=Form.uniform(p, q))
     return pacf, np.where(np.isfinite(wanted), wanted - offered + np.log(2), -np.inf)
 
 

@@ -9,7 +9,8 @@ from armaspec.validation import positive
 
 def jeffreys_times_h(p: int, q: int, power: float) -> Form:
     """√det g × h^power, where √det g = W/√(AB), h = √(AB)/C and AB = Π (1 − r_k²)^k."""
-    flat, shift = Form.flat(p, q), (power - 1) * lags_of(p, q) / 2
+    flat = Form.flat(p, q)
+    shift = (power - 1) * lags_of(p, q) / 2
     return Form(p, flat.upper + shift, flat.lower + shift, wall=1.0, cross=-power)
 
 

@@ -20,4 +20,4 @@ class Uniform(Prior):
     """Flat in the partial autocorrelations."""
 
     def form(self, p: int, q: int) -> Form:
-        return Form(p, np.zeros(p + q), np.zeros(p + q))
+        return Form.uniform(p, q)

@@ -10,11 +10,15 @@ from armaspec.priors.base import Form, Prior, SymbolicTerm
 from armaspec.priors.custom import Custom
 from armaspec.priors.density import as_prior
 from armaspec.priors.fisher import Jeffreys
-from armaspec.priors.geometry import Geometry
-from armaspec.priors.jets import Jet
+from armaspec.priors.geometry import Geometry, Jet
+from armaspec.priors.geometry.polynomials import log_resultant, partial_autocorrelations, with_leading_one
 from armaspec.types import Array
 
 type PriorOrLogH = str | Prior | SymbolicTerm
+
+# About fifty times the machine's precision, and the share of Δh/h that rounding may reach.
+ROUNDING = 1e-14
+MAX_ROUNDING_SHARE = 0.01
 
 
 def prior_from(prior: PriorOrLogH) -> Prior:
@@ -22,43 +26,26 @@ def prior_from(prior: PriorOrLogH) -> Prior:
     return Custom(log_h=prior) if callable(prior) else as_prior(prior)
 
 
-def partial_autocorrelations(coefficients: Jet) -> list[Jet]:
-    pacf: list[Jet] = []
-    while len(coefficients):
-        last, rest = coefficients[-1], coefficients[:-1]
-        coefficients = (rest + rest[::-1] * last) * ((-last + 1) * (last + 1)).reciprocal()
-        pacf.insert(0, last)
-    return pacf
-
-
-def sylvester_matrix(first: Jet, second: Jet) -> Jet:
-    """Its determinant is the resultant of two polynomials, given with their constant terms."""
-    size = len(first) + len(second) - 2
-    parts = np.zeros((size, size, first.parts.shape[-1]))
-    shifts = [(one, shift) for one in (first, second) for shift in range(size + 1 - len(one))]
-    for row, (polynomial, shift) in enumerate(shifts):
-        parts[row, shift : shift + len(polynomial)] = polynomial.parts
-    return Jet(parts)
-
-
 def form_jet(form: Form, coordinates: Jet) -> Jet:
     """`Form.log_density`, differentiated."""
-    ar, ma = coordinates[: form.p], coordinates[form.p : len(form.upper)]
+    ar = coordinates[: form.p]
+    ma = coordinates[form.p : len(form.upper)]
     total = Jet(np.zeros(coordinates.parts.shape[-1]))
-    one = (total + 1).parts[None]
     pacf = partial_autocorrelations(ar) + partial_autocorrelations(-ma)
     for r, upper, lower in zip(pacf, form.upper, form.lower, strict=True):
         total += (-r + 1).log() * upper + (r + 1).log() * lower
     if form.factorises:
         return total
-    phi, theta = Jet(np.vstack([one, -ar.parts])), Jet(np.vstack([one, ma.parts]))
-    log_r, log_c = (sylvester_matrix(phi, other).log_determinant() for other in (theta, theta[::-1]))
-    return total + log_r * form.wall + log_c * (form.cross - form.wall)
+    phi = with_leading_one(-ar)
+    theta = with_leading_one(ma)
+    log_cross = log_resultant(phi, theta[::-1])
+    return total + log_resultant(phi, theta) * form.wall + log_cross * (form.cross - form.wall)
 
 
 def log_h_jets(prior: Prior, points: Sequence[Geometry]) -> Jet:
     """log (prior / Jeffreys) at each of several processes of one order."""
-    p, q = len(points[0].ar), len(points[0].ma)
+    p = len(points[0].ar)
+    q = len(points[0].ma)
     form = prior.form(p, q) / Jeffreys().form(p, q)
     total = Jet(np.stack([form_jet(form, point.coordinates).parts for point in points]).astype(float))
     if prior.term is None or p + q == 0:
@@ -77,12 +64,13 @@ def log_h_jets(prior: Prior, points: Sequence[Geometry]) -> Jet:
 
 
 def log_h_jet(prior: PriorOrLogH, point: Geometry) -> Jet:
+    """`log_h_jets` at one process."""
     return log_h_jets(prior_from(prior), [point])[0]
 
 
 def ratio_rounding(log_h: Jet, margin: Array | float, separation: Array | float) -> Array:
     """A generous size for the error in Δh/h, in which two terms as large as |∇ log h|² cancel."""
-    return 1e-14 * (1 / margin + 1 / separation**2) * (1 + log_h.squared_slope)
+    return ROUNDING * (1 / margin + 1 / separation**2) * (1 + log_h.squared_slope)
 
 
 def laplace_beltrami(function: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) -> float:
@@ -104,7 +92,7 @@ def laplacian_ratio(prior: PriorOrLogH, ar: ArrayLike = (), ma: ArrayLike = ()) 
     point = Geometry(ar, ma)
     log_h = log_h_jet(prior, point)
     ratio = float(log_h.laplacian + log_h.squared_slope)
-    if ratio_rounding(log_h, point.margin, point.separation) > 1e-2 * (1 + abs(ratio)):
+    if ratio_rounding(log_h, point.margin, point.separation) > MAX_ROUNDING_SHARE * (1 + abs(ratio)):
         raise InputError(
             f"Rounding would swamp Δh/h here: a root is within {point.margin:.0e} of the unit circle, and "
             f"the separation of AR from MA roots is {point.separation:.0e}."

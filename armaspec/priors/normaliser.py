@@ -14,23 +14,29 @@ from armaspec.process.families import Specification
 
 TABLE = Path(__file__).with_name("superharmonic_integrals.json")
 TABLE_ORDER = 4
+# Outside the table: an error well below that of an evidence, and about a second of work.
+AIMED_ERROR = 0.02
+MAX_BATCHES = 16
 
 
-def estimate(prior: Prior, p: int, q: int, error: float, most_batches: int) -> tuple[float, float]:
+def estimate(prior: Prior, p: int, q: int, error: float, max_batches: int) -> tuple[float, float]:
     """The log integral by importance sampling, and its standard error, which aims for ``error``."""
-    rng, total, squares = np.random.default_rng([p, q]), -np.inf, -np.inf
-    for batches in range(1, most_batches + 1):
-        log_weights = weighted_draws(prior, p, q, POOL, rng)[1]
-        total = np.logaddexp(total, np.logaddexp.reduce(log_weights))
-        squares = np.logaddexp(squares, np.logaddexp.reduce(2 * log_weights))
-        reached = np.sqrt(max(np.exp(squares - 2 * total) - 1 / (batches * POOL), 0))
+    rng = np.random.default_rng([p, q])
+    log_total = -np.inf
+    log_squares = -np.inf
+    for batches in range(1, max_batches + 1):
+        _, log_weights = weighted_draws(prior, p, q, POOL, rng)
+        log_total = np.logaddexp(log_total, np.logaddexp.reduce(log_weights))
+        log_squares = np.logaddexp(log_squares, np.logaddexp.reduce(2 * log_weights))
+        reached = np.sqrt(max(np.exp(log_squares - 2 * log_total) - 1 / (batches * POOL), 0))
         if reached < error:
             break
-    return float(total - np.log(batches * POOL)), float(reached)
+    return float(log_total - np.log(batches * POOL)), float(reached)
 
 
 @cache
 def tabulated() -> dict[str, list[float]]:
+    """The default prior's log integral and its error, by "p,q"."""
     return json.loads(TABLE.read_text())
 
 
@@ -43,7 +49,7 @@ def log_normaliser(prior: Prior, p: int, q: int) -> tuple[float, float]:
     if prior == Superharmonic() and max(p, q) <= TABLE_ORDER:
         value, error = tabulated()[f"{max(p, q)},{min(p, q)}"]
         return value, error
-    return estimate(prior, p, q, 0.02, 16)
+    return estimate(prior, p, q, AIMED_ERROR, MAX_BATCHES)
 
 
 def log_prior_integral(specification: Specification, prior: Prior) -> tuple[float, float]:

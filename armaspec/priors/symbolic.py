@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 
 from armaspec.errors import InputError
 from armaspec.priors.base import SymbolicTerm
-from armaspec.priors.jets import Jet
+from armaspec.priors.geometry import Jet
 
 
 def scalar_term(term: SymbolicTerm, ar: Any, ma: Any) -> Any:
@@ -61,11 +61,14 @@ def cached_by_graph(
     return wraps(build)(lambda term, p, q: kept(term, p, q, term_key(term, p, q)))
 
 
-def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
-    """A user's graph as a NumPy function, with nothing to compile. A bad index shows only when it runs."""
-    function = pytensor.function(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+def by_rows(vectors: list[Any], outputs: Any) -> Callable[..., Any]:
+    """A user's graph of these vectors as a NumPy function of rows of them, with nothing to compile."""
+    matrices = {vector: pt.tensor(shape=(None, *vector.type.shape)) for vector in vectors}
+    outputs = pytensor.graph.vectorize_graph(outputs, matrices)
+    function = pytensor.function([*matrices.values()], outputs, mode="FAST_COMPILE", on_unused_input="ignore")
 
     def call(*arrays: Any) -> Any:
+        # A bad index shows only when the function runs.
         try:
             return function(*arrays)
         except IndexError as error:
@@ -79,29 +82,26 @@ def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
 @cached_by_graph
 def batch_function(term: SymbolicTerm, p: int, q: int) -> Any:
     """``term`` as a NumPy function of rows of ``ar`` and ``ma``."""
-    ar, ma = pt.tensor("ar", shape=(p,)), pt.tensor("ma", shape=(q,))
-    ars, mas = pt.tensor("ars", shape=(None, p)), pt.tensor("mas", shape=(None, q))
-    values = pytensor.graph.vectorize_graph(scalar_term(term, ar, ma), {ar: ars, ma: mas})
-    return interpreted([ars, mas], values)
+    return by_rows(*term_graph(term, p, q))
 
 
 def slope_along(value: Any, point: Any, direction: Any) -> Any:
+    """The derivative of ``value`` as ``point`` moves in this direction."""
     return pt.sum(pytensor.grad(value, point, disconnected_inputs="ignore") * direction)
 
 
 @cached_by_graph
 def directional_function(term: SymbolicTerm, p: int, q: int) -> Any:
     """``term`` and its first two derivatives along a direction, for rows of points and of directions."""
-    point, direction = pt.tensor("point", shape=(p + q,)), pt.tensor("direction", shape=(p + q,))
+    point = pt.tensor("point", shape=(p + q,))
+    direction = pt.tensor("direction", shape=(p + q,))
     value = scalar_term(term, point[:p], point[p:])
     try:
         slope = slope_along(value, point, direction)
         curvature = slope_along(slope, point, direction)
     except (TypeError, NotImplementedError) as error:
         raise InputError(f"PyTensor cannot differentiate the prior's function twice: {error}") from error
-    rows: dict[Any, Any] = {single: pt.tensor(shape=(None, p + q)) for single in (point, direction)}
-    outputs = pytensor.graph.vectorize_graph(pt.stack([value, slope, curvature]), rows)
-    return interpreted(list(rows.values()), outputs)
+    return by_rows([point, direction], pt.stack([value, slope, curvature]))
 
 
 def term_jets(term: SymbolicTerm, p: int, coordinates: Jet) -> Jet:

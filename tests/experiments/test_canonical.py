@@ -7,15 +7,8 @@ import pytest
 from scipy.special import digamma
 
 from armaspec.errors import InputError
-from armaspec.experiments import canonical
-from armaspec.experiments.canonical import (
-    Binomial,
-    Conjugate,
-    Gamma,
-    LogPartition,
-    canonical_gap,
-    estimator_risks,
-)
+from armaspec.experiments import Conjugate, LogPartition, canonical, canonical_gap, estimator_risks
+from armaspec.experiments.families import Binomial, Gamma
 from armaspec.process import Process
 from armaspec.tasks import Runner
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from fits import quiet_fit
+from scipy import stats
 
 import armaspec
 from armaspec import Process, experiments
@@ -39,13 +40,24 @@ def test_an_interrupted_study_resumes(tmp_path):
 
 def assert_calibrated(table):
     assert table.uniformity_p.min() > 0.001
-    coverage = table[table.quantity.str.endswith("coverage")]
-    assert np.all(np.abs(coverage.value - 0.9) < 3 * np.sqrt(0.09 / coverage.series))
+    for row in table[table.quantity.str.endswith("coverage")].itertuples():
+        if row.quantity == "simultaneous coverage":
+            assert stats.binomtest(round(row.value * row.series), row.series, 0.9).pvalue > 0.003
+        else:
+            assert abs(row.value - 0.9) < 3 * row.se < 0.09
 
 
 @pytest.mark.parametrize(("p", "q"), calibration.ORDERS)
 def test_quick_calibration(p, q):
-    assert_calibrated(experiments.calibrate(p, q, 40, 30 if p + q == 4 else 80, runner=HERE, draws=150))
+    assert_calibrated(experiments.calibrate(p, q, 40, 60 if p + q == 4 else 80, runner=HERE, draws=150))
+
+
+@pytest.mark.parametrize("prob", [0.6, 0.999])
+def test_the_calibration_would_notice_bands_of_the_wrong_width(prob, monkeypatch):
+    monkeypatch.setattr(calibration, "PROB", prob)
+    table = experiments.calibrate(1, 0, 40, 40, runner=HERE, draws=150)
+    with pytest.raises(AssertionError):
+        assert_calibrated(table)
 
 
 @pytest.mark.study

@@ -93,7 +93,8 @@ def test_each_series_of_a_batch_keeps_its_own_gaps_in_the_pointwise_terms():
         pm.Normal("other", 0, sigma, observed=y[0, :2])
         observed = pm.backends.arviz.find_observations(pm.modelcontext(None))
         dims = {"y": ["site", "time"], "first": ["time"], "second": ["time"]}
-        trace = az.from_dict({"posterior": {"sigma": np.array([[1.0, 2.0]])}, "observed_data": observed}, dims=dims)
+        posterior = {"sigma": np.array([[1.0, 2.0]])}
+        trace = az.from_dict({"posterior": posterior, "observed_data": observed}, dims=dims)
         terms = models.add_log_likelihood(trace).log_likelihood
     for name, values in {"y": y.ravel(), "first": y[0], "second": y[1], "other": y[0, :2]}.items():
         expected = stats.norm.logpdf(values[~np.isnan(values)], scale=[[1.0], [2.0]])

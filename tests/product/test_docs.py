@@ -7,6 +7,7 @@ from fits import B
 
 import armaspec
 
+NUMBER = re.compile(r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
 ROOT = Path(__file__).parents[2]
 PAGES = [
     page
@@ -27,17 +28,52 @@ def readers_files(tmp_path, monkeypatch):
     table.melt(var_name="site", ignore_index=False).to_csv("readings.csv")
 
 
+def shows(written, printed):
+    """The same words, and the same numbers but for the noise of another machine's draws."""
+    if NUMBER.sub("#", written).split() != NUMBER.sub("#", printed).split():
+        return False
+    for ours, theirs in zip(NUMBER.findall(written), NUMBER.findall(printed), strict=True):
+        last_place = 10.0 ** -len(ours.partition("e")[0].partition(".")[2])
+        margin = 3 * last_place if "." in ours and "e" not in ours else 0
+        share = 0.5 if "ESS" in written else 0.1
+        if float(theirs.replace(",", "")) != pytest.approx(
+            float(ours.replace(",", "")), rel=share, abs=margin
+        ):
+            return False
+    return True
+
+
+def missing_lines(block, output):
+    """Those of the block that the output lacks, in that order. A line of "..." stands for any."""
+    printed = output.splitlines()
+    missing = []
+    for line in block.splitlines():
+        if line.strip() not in ("", "..."):
+            places = [place for place, candidate in enumerate(printed) if shows(line, candidate)]
+            printed = printed[places[0] + 1 :] if places else printed
+            missing += [] if places else [line]
+    return missing
+
+
+def test_a_wrong_number_or_word_on_any_line_is_noticed():
+    output = "title\nar  0.512  1,004\nsigma  -2.0e-3"
+    assert missing_lines("title\n...\nar 0.509 1,010\nsigma -2.1e-3", output) == []
+    assert missing_lines("title\nar 0.712 1,004\nmean -2.0e-3", output) == ["ar 0.712 1,004", "mean -2.0e-3"]
+
+
 @pytest.mark.usefixtures("readers_files")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, capsys):
-    """Each text block that follows an example must start like something that it printed."""
+def test_the_examples_run_and_print_what_the_page_shows(page, capsys):
     namespace = {}
+    missing = {}
     for language, block in re.findall(r"```(python|text)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "python":
             exec(compile(block, page.name, "exec"), namespace)
-        else:
-            assert block.splitlines()[0] in capsys.readouterr().out
-    assert len(namespace) > 1
+        elif lines := missing_lines(block, output := capsys.readouterr().out):
+            missing["\n".join(lines)] = output
+    assert not missing, "".join(
+        f"The page has\n{lines}\nbut it printed\n{out}\n" for lines, out in missing.items()
+    )
 
 
 def test_the_reference_names_everything_public():

@@ -5,8 +5,8 @@ import pytest
 from plain_densities import TWO_MODES, Plain
 from scipy import stats
 
-from armaspec.sampling import driver
-from armaspec.sampling.chains import Request, run_nuts
+from armaspec.sampling import driver, turns
+from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.detours import plan_detour, resample_in_order
 from armaspec.sampling.modes import climbed, distinct_modes
 from armaspec.sampling.tuning import TUNING
@@ -96,3 +96,25 @@ def test_resampling_keeps_the_order_and_is_unbiased():
     expected = 7 * weights / weights.sum()
     assert np.all(np.abs(counts - expected) < 1)
     np.testing.assert_allclose(counts.mean(axis=0), expected, atol=0.03)
+
+
+def test_a_fold_brings_chains_up_to_an_edge_without_divergences():
+    density = Plain(edge=0.3)
+    rng = np.random.default_rng(1)
+    rough = density.exact_draws(400, rng)
+    chains = run_nuts(density, rough[rough[:, 0] < 0.3], np.eye(2), TUNING.careful, Request(10_000, 4), rng)
+    assert stats.kstest(chains.points[:, 0], stats.truncnorm(-np.inf, 0.3).cdf).statistic < MAX_DISTANCE
+    assert chains.statistics["diverging"].mean() < 0.05
+
+
+@pytest.mark.parametrize("cheaper", [None, Plain(share=1.0, centre=0.9)], ids=["direct", "by a stand-in"])
+def test_turns_keep_the_distribution_whatever_the_normal_approximation(cheaper):
+    density = Plain(**SKEWED, cheaper=cheaper)
+    rng = np.random.default_rng(1)
+    start = density.exact_draws(20_000, rng)
+    chains = Chains(start, density.evaluate(start), {"diverging": np.zeros(len(start), bool)})
+    poor = turns.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
+    last = turns.multiplied(density, chains, poor, 4, rng).take(np.arange(3, 4 * len(start), 4))
+    assert last.statistics["jumped"].mean() > 0.8
+    assert stats.kstest(last.points[:, 0], density.cdf).pvalue > 0.003
+    assert stats.kstest(last.points[:, 1], "norm").pvalue > 0.003

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armaspec.errors import InputError
-from armaspec.priors.jets import Jet
-from armaspec.priors.scores import Scores
+from armaspec.priors.geometry.jets import Jet
+from armaspec.priors.geometry.scores import Scores
 from armaspec.process.arma import checked_coefficients
 from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.polynomials import inverse_roots
@@ -15,7 +15,8 @@ from armaspec.types import Array
 from armaspec.validation import one_of, positive
 
 # Relative rounding error is about 1e-16 / margin in a tensor, and 1e-16 / separation² in a Laplacian.
-LEAST_MARGIN, LEAST_SEPARATION = 1e-12, 1e-5
+MIN_MARGIN = 1e-12
+MIN_SEPARATION = 1e-5
 # Each connection is Levi-Civita's plus this multiple of T.
 CONNECTIONS = {"m": 0.5, "e": -0.5, "levi-civita": 0.0}
 
@@ -37,14 +38,15 @@ class Geometry:
         roots = np.concatenate([inverse_roots(self.ar), inverse_roots(-self.ma)])
         # How far the outermost root lies inside the unit circle.
         self.margin = float(1 - np.abs(roots).max(initial=0))
-        if self.margin < LEAST_MARGIN:
+        if self.margin < MIN_MARGIN:
             raise InputError(
-                f"A root of ar = {self.ar.tolist()}, ma = {self.ma.tolist()} is within {LEAST_MARGIN:g} of "
+                f"A root of ar = {self.ar.tolist()}, ma = {self.ma.tolist()} is within {MIN_MARGIN:g} of "
                 "the unit circle, too near for the geometry to be computed."
             )
         # Enough panels for a product of four polynomials, which oscillates even without a pole.
         self.omega, averaging = gauss_rule(graded_edges(roots, 4 * (2 + len(roots)), closeness=0.3, finest=0))
-        self._weights, self._scores = averaging / 2, self.scores(self.omega)
+        self._weights = averaging / 2
+        self._scores = self.scores(self.omega)
 
     def scores(self, omega: Array) -> Scores:
         """The derivatives of the spectrum at these angular frequencies."""
@@ -75,7 +77,8 @@ class Geometry:
     @cached_property
     def separation(self) -> float:
         """The sine of the least angle between AR and MA directions: 0 at a shared root, 1 if pure."""
-        p, q = len(self.ar), len(self.ma)
+        p = len(self.ar)
+        q = len(self.ma)
         if p == 0 or q == 0:
             return 1.0
         ma_directions = np.linalg.qr(self._triangle[:, p : p + q]).Q
@@ -84,7 +87,7 @@ class Geometry:
     @cached_property
     def frame(self) -> Array:
         """Columns that are orthonormal under the metric."""
-        if self.separation < LEAST_SEPARATION:
+        if self.separation < MIN_SEPARATION:
             raise InputError(
                 f"ar = {self.ar.tolist()} and ma = {self.ma.tolist()} share a root, or nearly so. The "
                 "process has a lower order, and the Fisher metric has no inverse there."
@@ -103,8 +106,8 @@ class Geometry:
 
     def connection(self, kind: str = "levi-civita") -> Array:
         """Γ_i,jk of the ``"m"``, ``"e"`` or ``"levi-civita"`` connection, with the first index lowered."""
-        skew = CONNECTIONS[one_of(kind, "connection", CONNECTIONS)]
-        return self._integral(self._scores.first, self._scores.second) + skew * self.T
+        multiple = CONNECTIONS[one_of(kind, "connection", CONNECTIONS)]
+        return self._integral(self._scores.first, self._scores.second) + multiple * self.T
 
     @cached_property
     def M(self) -> Array:

@@ -19,18 +19,22 @@ class Jet:
 
     @classmethod
     def of(cls, value: Array, gradient: Array, laplacian: Array) -> "Jet":
+        """From arrays of shapes (...), (..., dimension) and (...)."""
         return cls(np.concatenate([value[..., None], gradient, laplacian[..., None]], axis=-1))
 
     @property
     def value(self) -> Array:
+        """f."""
         return self.parts[..., 0]
 
     @property
     def gradient(self) -> Array:
+        """∇f, on the last axis."""
         return self.parts[..., 1:-1]
 
     @property
     def laplacian(self) -> Array:
+        """Δf."""
         return self.parts[..., -1]
 
     @property
@@ -66,9 +70,11 @@ class Jet:
         return Jet.of(value, first[..., None] * self.gradient, laplacian)
 
     def reciprocal(self) -> "Jet":
+        """1/f."""
         return self._composed(1 / self.value, -1 / self.value**2, 2 / self.value**3)
 
     def log(self) -> "Jet":
+        """log f."""
         return self._composed(np.log(self.value), 1 / self.value, -1 / self.value**2)
 
     def log_determinant(self) -> "Jet":

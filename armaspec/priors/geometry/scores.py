@@ -21,11 +21,13 @@ class Scores:
         # φ cancels almost to nothing beside a cluster of roots, so extra digits pay.
         z = np.exp(1j * omega.astype(np.longdouble))
         powers = np.cumprod(np.broadcast_to(z[:, None], (len(z), max(len(ar), len(ma)))), axis=1)
-        ar_powers, ma_powers = powers[:, : len(ar)], powers[:, : len(ma)]
+        ar_powers = powers[:, : len(ar)]
+        ma_powers = powers[:, : len(ma)]
         blocks = [ar_powers / (1 - ar_powers @ ar)[:, None], ma_powers / (1 + ma_powers @ ma)[:, None]]
         blocks.append(np.full((len(z), int(sigma is not None)), 1 / (sigma or 1)))
         self.ratios = np.concatenate(blocks, axis=1).astype(complex)
-        self._block = np.repeat([0, 1, 2], [part.shape[1] for part in blocks])
+        # For each parameter, the index of its polynomial in `SECOND_SIGNS`.
+        self._block = np.repeat(range(len(blocks)), [part.shape[1] for part in blocks])
 
     @cached_property
     def first(self) -> Array:
