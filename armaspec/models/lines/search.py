@@ -115,13 +115,16 @@ def propose(frame: Frame) -> tuple[list[Tone], Vector]:
         tried.append(frequency)
         more = [*tones, Tone(frequency, 0.0, 0.0)]
         more, left = refit(frame, more, neighbours(more[-1], more, length), residual)
-        bins = np.sort([tone.frequency * length for tone in more])
-        if (
-            np.diff(np.r_[EDGE_BINS - RESOLUTION, bins, length / 2 - EDGE_BINS + RESOLUTION]).min()
-            > RESOLUTION / 2
-        ):
+        if are_resolved(more, length) and all(map(frame.stands_apart, neighbours(more[-1], more, length))):
             tones, residual = more, left
     return tones, residual
+
+
+def are_resolved(tones: list[Tone], length: int) -> bool:
+    """Whether they keep their distance from each other, from zero and from half the sampling rate."""
+    bins = np.sort([tone.frequency * length for tone in tones])
+    edge = EDGE_BINS - RESOLUTION
+    return bool(np.diff(np.r_[edge, bins, length / 2 - edge]).min() > RESOLUTION / 2)
 
 
 def highest_peak(white: Vector, known: list[float]) -> float | None:

@@ -21,6 +21,9 @@ MAX_NEWTON_STEPS = 12
 MAX_SHIFT = 0.4
 # A frequency is settled once a step would explain less than this share of one point's noise variance.
 SETTLED = 0.01
+# The regressors may not explain this share of any sinusoid within so many Fourier frequencies of a line.
+APART_BINS = 1.5
+MAX_EXPLAINED_SHARE = 0.5
 
 
 class Tone(NamedTuple):
@@ -57,6 +60,19 @@ class Frame:
         """The tone's part of the standardised series."""
         cosine, sine = Line(tone.frequency).regressors(self.from_middle)
         return self.standardised(tone.a * cosine + tone.b * sine)
+
+    def stands_apart(self, tone: Tone) -> bool:
+        """False beside a season's harmonic, where it would only imitate a season that changes."""
+        data = self.data
+        period = data.differencing.period if data.differencing.seasonal else 1
+        if abs(tone.frequency - round(tone.frequency * period) / period) * data.length < APART_BINS:
+            return False
+        if len(data.columns) <= 1 + data.has_mean:
+            return True
+        nearby = tone.frequency + np.linspace(-APART_BINS, APART_BINS, 7) / data.length
+        waves = (np.exp(2j * np.pi * frequency * np.arange(data.length)) for frequency in nearby)
+        shares = [np.linalg.norm(data.columns[:-1] @ wave / data.length) ** 2 for wave in waves]
+        return bool(max(shares) < MAX_EXPLAINED_SHARE)
 
     def whitened(self, values: Vector) -> Vector:
         """Filtered so that the background is roughly flat. The first few values are lost."""
