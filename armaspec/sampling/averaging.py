@@ -7,7 +7,8 @@ import numpy as np
 from armaspec.sampling.chains import Request
 from armaspec.sampling.convergence import assess_resampled
 from armaspec.sampling.density import LogDensity
-from armaspec.sampling.driver import Sample, sample
+from armaspec.sampling.descendants import Descent
+from armaspec.sampling.driver import Sample, basis_for, nuts_and_descendants, rough_count, sample
 from armaspec.sampling.evidence import Integral, by_bridge_sampling, by_importance, fresh_weights
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.proposal import Proposal, adapt, log_mean, mixture_at
@@ -65,30 +66,46 @@ class Candidate:
         # In many dimensions a few weights can carry the mean, which then falls far short.
         self.integral = found._replace(log=max(found.log, self.integral.log - 1)) if wide else found
 
-    def draw(self, request: Request, is_minor: bool) -> None:
-        """Sample it, and improve the integral with the draws."""
-        if is_minor and self._resample(request):
+    def draw(self, request: Request, weight: float, is_heaviest: bool) -> None:
+        """Sample it in the cheapest way that meets the standard, and improve the integral with the draws."""
+        self.drawn = None
+        # A mixture may miss narrow modes, which matters where they could move the average.
+        if len(self.modes) == 1 or weight < TUNING.full_standard_weight:
+            self.drawn = self._with_descendants(request) if is_heaviest else self._resampled(request)
+        if self.drawn is None or not self.drawn.convergence.converged:
+            self.drawn = sample(self.density, self.modes, request, self.rng, self.proposal)
+        elif not is_heaviest:
             return
-        self.drawn = sample(self.density, self.modes, request, self.rng, self.proposal)
         if self.proposal and self.integral.method != "bridge":
             self.integral = by_bridge_sampling(
                 self.density, self.drawn, self.proposal, self.error_sought, self.rng
             )
 
-    def _resample(self, request: Request) -> bool:
-        """Draw it from its mixture without NUTS, if that meets the standard."""
-        if (
-            self.proposal is None
-            or self.proposal.efficiency * request.slack < TUNING.min_resampling_efficiency
-        ):
-            return False
-        chains, log_weights = from_proposal(self.density, self.proposal, request, self.rng)
+    def _with_descendants(self, request: Request) -> Sample | None:
+        """A short run of NUTS, and jumps to the mixture from each of its draws."""
+        proposal = self.proposal
+        if proposal is None or proposal.efficiency < TUNING.min_descent_efficiency:
+            return None
+        if self.density.size > TUNING.descendants_by_mixture * TUNING.size_per_descendant:
+            # The driver gives so large a model even more descendants.
+            return None
+        moves = int(np.ceil(TUNING.resampled_ess_share / proposal.efficiency))
+        descent = Descent(proposal.mixture, TUNING.descendants_by_mixture, moves)
+        rough = proposal.resample(rough_count(self.density), self.rng)
+        basis = self.modes[0].basis
+        if self.density.size <= TUNING.mixture_reach:
+            basis = basis_for(rough, self.modes[0])
+        return nuts_and_descendants(self.density, rough, basis, TUNING.brief, descent, request, self.rng)
+
+    def _resampled(self, request: Request) -> Sample | None:
+        """Weighted draws of the mixture, without NUTS."""
+        proposal = self.proposal
+        if proposal is None or proposal.efficiency * request.slack < TUNING.min_resampling_efficiency:
+            return None
+        chains, log_weights = from_proposal(self.density, proposal, request, self.rng)
+        self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
         watched = self.density.watched(chains.points).reshape(request.chains, request.draws, -1)
-        drawn = Sample(chains, assess_resampled(watched, request.slack))
-        if drawn.convergence.converged:
-            self.drawn = drawn
-            self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
-        return drawn.convergence.converged
+        return Sample(chains, assess_resampled(watched, request.slack))
 
 
 def probabilities(candidates: list[Candidate]) -> Vector:
@@ -102,9 +119,7 @@ def average(candidates: list[Candidate], request: Request) -> None:
     workers = request.workers
 
     def draw(candidate: Candidate, weight: float) -> None:
-        # A mixture may miss narrow modes, which matters where they could move the average.
-        risky = len(candidate.modes) > 1 and weight > TUNING.full_standard_weight
-        candidate.draw(share_of(request, weight), is_minor=candidate is not heaviest and not risky)
+        candidate.draw(share_of(request, weight), weight, candidate is heaviest)
         workers.tell(advance=1)
 
     # Each step sharpens some weights, which can call for more draws or for another candidate.

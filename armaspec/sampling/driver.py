@@ -8,12 +8,12 @@ import numpy as np
 from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.convergence import Convergence, assess
 from armaspec.sampling.density import LogDensity
+from armaspec.sampling.descendants import Descent, Normal, with_descendants
 from armaspec.sampling.jumps import passes
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
 from armaspec.sampling.resampling import from_stand_in, stand_in_ratios
 from armaspec.sampling.tuning import TUNING, Effort
-from armaspec.sampling.turns import Normal, multiplied
 from armaspec.types import Matrix
 
 # The share of the main mode's covariance that keeps that of rough draws regular.
@@ -84,6 +84,11 @@ def rough_count(density: LogDensity) -> int:
     return TUNING.rough_draws + TUNING.rough_draws_per_dimension * density.size
 
 
+def basis_for(rough: Matrix, mode: Mode) -> Matrix:
+    """A square root of the covariance of rough draws."""
+    return np.linalg.cholesky(np.atleast_2d(np.cov(rough.T)) + REGULARISATION * mode.basis @ mode.basis.T)
+
+
 def plain_nuts(
     density: LogDensity, mode: Mode, request: Request, rng: np.random.Generator
 ) -> tuple[Sample, bool]:
@@ -98,9 +103,10 @@ def plain_nuts(
     else:
         efforts = [TUNING.quick if nearly_normal else TUNING.careful]
     descendants = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
-    if wide and descendants > 1 and misfit < TUNING.max_misfit_for_turns:
-        normal = Normal(mode.point, mode.basis, misfit)
-        found = nuts_and_turns(density, normal, rough, descendants, request, rng)
+    if wide and descendants > 1 and misfit < TUNING.max_misfit_for_descent:
+        # So many moves leave an effective sample size of about a third of the draws.
+        descent = Descent(Normal(mode.point, mode.basis, misfit), descendants, int(np.ceil(0.5 + misfit**2)))
+        found = nuts_and_descendants(density, rough, mode.basis, TUNING.quick_and_wide, descent, request, rng)
         if found.convergence.converged and not density.has_wall:
             return found, True
     for effort in efforts:
@@ -118,19 +124,19 @@ def plain_nuts(
     return found, wide and not density.has_wall
 
 
-def nuts_and_turns(
+def nuts_and_descendants(
     density: LogDensity,
-    normal: Normal,
     rough: Matrix,
-    descendants: int,
+    basis: Matrix,
+    effort: Effort,
+    descent: Descent,
     request: Request,
     rng: np.random.Generator,
 ) -> Sample:
-    """NUTS makes one draw in ``descendants``, and cheaper moves make the rest from those."""
+    """NUTS makes a few of the draws, and cheaper moves make the rest from those."""
     request.workers.tell(description="Sampling")
-    fewer = replace(request, draws=-(-request.draws // descendants))
-    chains = run_nuts(density, rough, normal.basis, TUNING.quick_and_wide, fewer, rng)
-    chains = multiplied(density, chains, normal, descendants, rng)
+    fewer = replace(request, draws=-(-request.draws // descent.count))
+    chains = with_descendants(density, run_nuts(density, rough, basis, effort, fewer, rng), descent, rng)
     rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]
     return judged(density, chains.take(rows.ravel()), request)
 
@@ -157,8 +163,7 @@ def climb_ladder(
             found = plain
         else:
             request.workers.tell(description="Sampling" if first else "Sampling with more effort")
-            covariance = np.atleast_2d(np.cov(rough.T)) + REGULARISATION * mode.basis @ mode.basis.T
-            chains = run_nuts(density, rough, np.linalg.cholesky(covariance), effort, request, rng)
+            chains = run_nuts(density, rough, basis_for(rough, mode), effort, request, rng)
             found = judged(density, chains, request)
         found = with_jumps(density, found, proposal, effort, request, rng)
         # More NUTS cannot find the weight of modes that it does not pass between.

@@ -68,6 +68,10 @@ class Mixture:
         pieces = zip(self.centres, self.bases, np.split(noise, np.cumsum(counts)[:-1]), strict=True)
         return np.concatenate([centre + z @ basis.T for centre, basis, z in pieces])[rng.permutation(count)]
 
+    def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
+        """For the independence move: a draw for each row, wherever that is."""
+        return self.draw(len(points), rng)
+
     def log_density(self, points: Matrix) -> Vector:
         """At each row."""
         if len(self.shares) == 1:

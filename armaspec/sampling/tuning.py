@@ -43,12 +43,16 @@ class Tuning(NamedTuple):
     quick: Effort = Effort(NutsSettings(tune=100, target_accept=0.8, maxdepth=8))
     # The same in many dimensions, where seven steps already cross the posterior.
     quick_and_wide: Effort = Effort(NutsSettings(tune=30, target_accept=0.7, maxdepth=3))
-    # From twice this size on, NUTS makes one draw in size/this, down to one in so many, and turns make the rest.
+    # From twice this size on, each of NUTS's draws has size/this descendants, up to so many.
     size_per_descendant: int = 24
     max_descendants: int = 16
-    # Turns by a right angle are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
+    # Independent offers are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
     misfit_for_right_angle: float = 1.1
-    max_misfit_for_turns: float = 3.5
+    max_misfit_for_descent: float = 3.5
+    # The main model of an average, if its mixture is this efficient: a short run, and so many descendants.
+    min_descent_efficiency: float = 0.3
+    brief: Effort = Effort(NutsSettings(tune=50, target_accept=0.9, maxdepth=4))
+    descendants_by_mixture: int = 8
     # One mode, skewed, as in a short series or near a unit root.
     careful: Effort = Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=8))
     # What follows when there are too many dimensions for jumps, as for AR(30) on 300 points.

@@ -1,0 +1,124 @@
+"""More draws from a few of NUTS's, by Metropolis moves that need no gradient.
+
+Each move leans on a *reference*, a density that resembles the posterior. It keeps the posterior however poor
+the likeness is, and where that is fair it gives a draw for a tenth of the cost of NUTS or less.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from armaspec.interrupts import check_interrupt
+from armaspec.sampling.chains import Chains
+from armaspec.sampling.density import Evaluation, LogDensity
+from armaspec.sampling.tuning import TUNING
+from armaspec.types import Array, Matrix, Vector
+
+
+class Reference(Protocol):
+    """A density, and offers that are reversible under it."""
+
+    def log_density(self, points: Matrix) -> Vector:
+        """At each row, up to a constant."""
+
+    def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
+        """A new point for each row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Normal:
+    """The reference of the preconditioned Crank-Nicolson move, which works in any number of dimensions.
+
+    Its covariance is ``basis @ basis.T``, and ``misfit`` is the spread of the log weights of its draws.
+    """
+
+    centre: Vector
+    basis: Matrix
+    misfit: float
+
+    @cached_property
+    def _inverse(self) -> Matrix:
+        return np.linalg.inv(self.basis)
+
+    def log_density(self, points: Matrix) -> Vector:
+        """Without its constant."""
+        standard = (points - self.centre) @ self._inverse.T
+        return -np.vecdot(standard, standard) / 2
+
+    def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
+        """Turn each point about the centre, toward a fresh draw. A right angle would reach that draw."""
+        angle = np.pi / 2 * TUNING.misfit_for_right_angle / max(self.misfit, TUNING.misfit_for_right_angle)
+        fresh = rng.standard_normal(points.shape) @ self.basis.T
+        return self.centre + np.cos(angle) * (points - self.centre) + np.sin(angle) * fresh
+
+
+class Descent(NamedTuple):
+    """Each of NUTS's draws becomes ``count`` draws, which are ``moves`` offers apart."""
+
+    reference: Reference
+    count: int
+    moves: int
+
+
+class Walkers(NamedTuple):
+    """Points in rows, and the density there."""
+
+    points: Matrix
+    evaluation: Evaluation
+
+    def after(self, offers: "Walkers", log_ratios: Vector, rng: np.random.Generator) -> "Walkers":
+        """With the offers that Metropolis's rule accepts."""
+        taken = log_ratios > -rng.exponential(size=len(log_ratios))
+
+        def pick(own: Array, offered: Array) -> Array:
+            return np.where(taken.reshape(-1, *[1] * (own.ndim - 1)), offered, own)
+
+        evaluation = Evaluation(*map(pick, self.evaluation, offers.evaluation))
+        return Walkers(pick(self.points, offers.points), evaluation)
+
+
+def moved(density: LogDensity, walkers: Walkers, descent: Descent, rng: np.random.Generator) -> Walkers:
+    """After as many offers as make a draw."""
+
+    def log_weights(own: Walkers) -> Vector:
+        return own.evaluation.logp - descent.reference.log_density(own.points)
+
+    for _ in range(descent.moves):
+        check_interrupt()
+        points = descent.reference.offer(walkers.points, rng)
+        offers = Walkers(points, density.evaluate(points))
+        walkers = walkers.after(offers, log_weights(offers) - log_weights(walkers), rng)
+    return walkers
+
+
+def moved_by_stand_in(
+    density: LogDensity, walkers: Walkers, descent: Descent, rng: np.random.Generator
+) -> Walkers:
+    """Move under the stand-in, and accept the result by the posterior's ratio to it."""
+    before = Walkers(walkers.points, density.guide.evaluate(walkers.points))
+    after = moved(density.guide, before, descent, rng)
+    offers = Walkers(after.points, density.evaluate(after.points))
+    gain = offers.evaluation.logp - walkers.evaluation.logp
+    return walkers.after(offers, gain - (after.evaluation.logp - before.evaluation.logp), rng)
+
+
+def with_descendants(
+    density: LogDensity, chains: Chains, descent: Descent, rng: np.random.Generator
+) -> Chains:
+    """Each draw, followed by those that descend from it and repeat its statistics."""
+    walkers = Walkers(chains.points, chains.evaluation)
+    move = moved_by_stand_in if density.stand_in and descent.moves > 1 else moved
+    generations = []
+    for generation in range(descent.count):
+        if generation:
+            walkers = move(density, walkers, descent, rng)
+        statistics = chains.statistics | {
+            "jumped": np.any(walkers.points != chains.points, axis=1),
+            # A divergence is counted once.
+            "diverging": chains.statistics["diverging"] & (generation == 0),
+        }
+        generations.append(Chains(*walkers, statistics))
+    rows = np.arange(descent.count * len(chains.points)).reshape(descent.count, -1)
+    return Chains.joined(generations).take(rows.T.ravel())
