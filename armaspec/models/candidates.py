@@ -32,6 +32,9 @@ MAX_MA_BESIDE_AR = 2
 # With a period, each of these ordinary orders is also weighed with each of these seasonal ones.
 ORDERS_BESIDE_SEASONAL = [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2)]
 SEASONAL_ORDERS = [(1, 0), (0, 1), (1, 1)]
+# A seasonal model may have so many parameters, and one more for each so many degrees of freedom.
+SEASONAL_SIZE_IF_SHORT = 3
+DOF_PER_FURTHER_PARAMETER = 150
 # Seasonal factors are weighed from this many cycles on, and up to a year of weeks.
 MIN_CYCLES = 3
 MAX_WEIGHED_PERIOD = 53
@@ -127,10 +130,11 @@ def seasonal_candidates(
     """Seasonal factors beside the lower ``ordinary`` orders, with normalised weights. Empty if none suits."""
     if period is None or period % 1 or period > MAX_WEIGHED_PERIOD or dof < (MIN_CYCLES - 1) * period:
         return {}
+    largest = min(dof // DOF_PER_PARAMETER - 1, SEASONAL_SIZE_IF_SHORT + dof // DOF_PER_FURTHER_PARAMETER)
     weights: dict[Specification, float] = {}
     for order in ORDERS_BESIDE_SEASONAL:
         for seasonal in SEASONAL_ORDERS:
             model = SeasonalArma(*order, *seasonal, int(period))
-            if order in ordinary and accepts(prior, model) and DOF_PER_PARAMETER * (model.size + 1) <= dof:
+            if order in ordinary and accepts(prior, model) and model.size <= largest:
                 weights[model] = ordinary[order]
     return {model: weight / sum(weights.values()) for model, weight in weights.items()}

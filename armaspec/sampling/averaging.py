@@ -69,6 +69,8 @@ class Candidate:
     def draw(self, request: Request, weight: float, is_heaviest: bool) -> None:
         """Sample it in the cheapest way that meets the standard, and improve the integral with the draws."""
         self.drawn = None
+        if self.integral.method == "laplace":
+            self.screen()
         # A mixture may miss narrow modes, which matters where they could move the average.
         if len(self.modes) == 1 or weight < TUNING.full_standard_weight:
             self.drawn = self._with_descendants(request) if is_heaviest else self._resampled(request)
@@ -100,12 +102,19 @@ class Candidate:
     def _resampled(self, request: Request) -> Sample | None:
         """Weighted draws of the mixture, without NUTS."""
         proposal = self.proposal
-        if proposal is None or proposal.efficiency * request.slack < TUNING.min_resampling_efficiency:
+        is_slight = request.slack == TUNING.max_slack
+        if proposal is None or not (is_slight or proposal.efficiency > TUNING.min_resampling_efficiency):
             return None
-        chains, log_weights = from_proposal(self.density, proposal, request, self.rng)
-        self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
-        watched = self.density.watched(chains.points).reshape(request.chains, request.draws, -1)
-        return Sample(chains, assess_resampled(watched, request.slack))
+        for _ in range(TUNING.resampling_attempts if is_slight else 1):
+            chains, log_weights = from_proposal(self.density, proposal, request, self.rng)
+            self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
+            watched = self.density.watched(chains.points).reshape(request.chains, request.draws, -1)
+            convergence = assess_resampled(watched, request.slack)
+            if convergence.converged:
+                break
+            # The mixture is thin somewhere, so each draw needs more offers.
+            proposal = proposal._replace(log_weights=log_weights)
+        return Sample(chains, convergence)
 
 
 def probabilities(candidates: list[Candidate]) -> Vector:

@@ -5,7 +5,7 @@ import numpy as np
 from armaspec.sampling.chains import Chains, Request
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.detours import resample_in_order
-from armaspec.sampling.proposal import Proposal
+from armaspec.sampling.proposal import Proposal, log_mean
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Matrix, Vector
 
@@ -22,12 +22,17 @@ def from_proposal(
     density: LogDensity, proposal: Proposal, request: Request, rng: np.random.Generator
 ) -> tuple[Chains, Vector]:
     """From fresh draws of the mixture. Also gives their log weights."""
-    each = int(request.draws * max(1.0, TUNING.resampled_ess_share / proposal.efficiency))
+    each = int(
+        request.draws * np.clip(TUNING.resampled_ess_share / proposal.efficiency, 1, TUNING.max_lengthening)
+    )
     points = proposal.mixture.draw(each * request.chains, rng)
     evaluation = density.evaluate(points)
     statistics = {"diverging": np.zeros(len(points), bool), "jumped": np.ones(len(points), bool)}
     log_weights = evaluation.logp - proposal.mixture.log_density(points)
-    return resampled(Chains(points, evaluation, statistics), log_weights, request, rng), log_weights
+    # Ionides's cap, which rises with the number of draws, keeps one of them from taking a whole chain.
+    cap = log_mean(log_weights) + np.log(len(points)) / 2
+    chains = resampled(Chains(points, evaluation, statistics), np.minimum(log_weights, cap), request, rng)
+    return chains, log_weights
 
 
 def stand_in_ratios(density: LogDensity, rough: Matrix) -> Vector | None:

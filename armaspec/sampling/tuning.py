@@ -119,8 +119,10 @@ class Tuning(NamedTuple):
     screening_margin_precise: float = 20.0
     screening_batch: int = 400
     # A minor model is resampled from its mixture if that is this efficient, to this effective sample size.
-    min_resampling_efficiency: float = 0.15
+    min_resampling_efficiency: float = 0.1
     resampled_ess_share: float = 0.5
+    # A model so slight that it has the most slack gets this many attempts before NUTS is spent on it.
+    resampling_attempts: int = 3
     # The modes of an over-fitted order have nearly one spectrum, so their weights move an average little.
     mode_slack_in_average: float = 5.0
     # The weight of the models that are not sampled.
