@@ -15,12 +15,13 @@ from armaspec.models.gaps import factor_of, pivot_terms
 from armaspec.models.likelihood import NOISE_FLOOR, USUAL_ORDER, Bound, CompleteLikelihood, Likelihood
 from armaspec.models.pilot import MAX_POINTS, Burg, burg
 from armaspec.process.batch import processes_of
-from armaspec.process.differencing import NO_DIFFERENCING
+from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Specification
 from armaspec.process.filtering import quotient
 from armaspec.process.kernels.no_data import no_marginal
 from armaspec.process.kernels.pooled import pooled_marginal
-from armaspec.process.kernels.segment_kalman import segments_marginal
+from armaspec.process.kernels.segment_kalman import filtered_segments_marginal
+from armaspec.process.kernels.segment_whitening import whitened_marginal
 from armaspec.process.segments import Group, JointLikelihood
 from armaspec.process.segments.pooled import Pool
 from armaspec.process.segments.sums import padded
@@ -90,7 +91,7 @@ class SegmentsStandIn(CompleteLikelihood):
 class LikelihoodOfSegments(Likelihood):
     """The own regressors are integrated out with the others, so the factor is of the shared columns alone.
 
-    A Kalman filter gives gradients, at a cost that grows with the length. Values alone come far cheaper.
+    Gradients come from filtering every point. Values alone come far cheaper.
     """
 
     data: Segmented
@@ -108,22 +109,15 @@ class LikelihoodOfSegments(Likelihood):
         return JointLikelihood(groups, self.data.differencing, NOISE_FLOOR)
 
     @cached_property
-    def _kalman_arrays(self) -> dict[str, Array]:
-        differencing = self.data.differencing
+    def _bound(self) -> Bound:
         groups = self._compressed.groups
-        members = [levels for group in groups for levels in group.levels(differencing)]
-        return {
-            "differences": differencing.polynomial,
-            "levels": np.concatenate(members, axis=None),
-            "bounds": np.cumsum([0, *(levels.size for levels in members)]),
-            "multiples": np.array([g.count / len(g.shared) for g in groups for _ in g.shared]),
-            "rows": np.array(len(members[0])),
-            "shared": np.array(len(self.data.columns)),
-            "dof": np.array(float(self.data.dof)),
-        }
+        sizes = {"shared": np.array(len(self.data.columns)), "dof": np.array(float(self.data.dof))}
+        if len(self.data.gaps):
+            return Bound(filtered_segments_marginal, kalman_arrays(groups, self.data.differencing) | sizes)
+        return Bound(whitened_marginal, whitening_arrays(groups) | sizes)
 
     def bound(self, specification: Specification) -> Bound | None:
-        return None if specification.own_prior is not None else Bound(segments_marginal, self._kalman_arrays)
+        return None if specification.own_prior is not None else self._bound
 
     def evaluate(self, target: "Target", points: Matrix) -> Evaluation:
         if self.stand_in is None and target.has_gradient:
@@ -131,7 +125,7 @@ class LikelihoodOfSegments(Likelihood):
         return self.evaluate_in_batch(target, points)
 
     def evaluate_in_batch(self, target: "Target", points: Matrix) -> Evaluation:
-        """`evaluate` without the Kalman filter, wherever a quicker way is exact."""
+        """`evaluate` without filtering, wherever a quicker way is exact."""
         logp, factors = target.with_(likelihood=NoLikelihood(self.data)).evaluate(points)
         inside = np.flatnonzero(np.isfinite(logp))
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
@@ -213,6 +207,31 @@ class LikelihoodOfSegments(Likelihood):
         levels[:, group.gaps] = np.nan
         processes = processes_of(model, np.tile(pacf, (len(rows), 1)))
         return differencing.apply(processes.fill_gaps(levels, differencing, rng))
+
+
+def kalman_arrays(groups: list[Group], differencing: Differencing) -> dict[str, Array]:
+    """The groups as `filtered_segments_marginal` takes them."""
+    members = [levels for group in groups for levels in group.levels(differencing)]
+    return {
+        "differences": differencing.polynomial,
+        "levels": np.concatenate(members, axis=None),
+        "bounds": np.cumsum([0, *(levels.size for levels in members)]),
+        "multiples": np.array([group.count / len(group.shared) for group in groups for _ in group.shared]),
+        "rows": np.array(len(members[0])),
+    }
+
+
+def whitening_arrays(groups: list[Group]) -> dict[str, Array]:
+    """The groups as `whitened_marginal` takes them: without the regressors that are not determined."""
+    groups = [replace(group, own=group.own[group.own.any(axis=1)]) for group in groups]
+    rows = [group.rows() for group in groups]
+    return {
+        "values": np.concatenate(rows, axis=None),
+        "bounds": np.cumsum([0, *(own.size for own in rows)]),
+        "lengths": np.array([group.length for group in groups]),
+        "own_sizes": np.array([len(group.own) for group in groups]),
+        "counts": np.array([float(group.count) for group in groups]),
+    }
 
 
 def innovations(residuals: list[Matrix], model: Specification, pacf: Vector) -> Vector:

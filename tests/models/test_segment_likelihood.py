@@ -28,9 +28,10 @@ LAYOUTS = {
 def random_problem(layout, differencing, rng):
     """Segments, regressors and a mean model. Some of the longer segments have gaps."""
     series = []
+    gappy = 0.7 * rng.integers(2)
     for length in LAYOUTS[layout](rng):
         values = 50 * rng.normal() + 3 * differencing.undo(rng.normal(size=length))
-        if length > 40 and rng.random() < 0.6:
+        if length > 40 and rng.random() < gappy:
             values[rng.choice(length, rng.integers(1, 8))] = np.nan
             values[rng.choice([0, 1, length - 2])] = np.nan
         series.append(values)

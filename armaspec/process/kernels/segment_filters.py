@@ -1,6 +1,6 @@
-"""The products of one group of segments, by filtering every point. `process.segments.groups` names the arrays.
+"""The products of one group of segments, by filtering every point.
 
-Each kernel fills the group's part of ``log_det``, ``own`` and ``crossed``, and adds to ``shared``.
+Each kernel fills the group's part of the `process.segments.Products`, and adds to those that are shared.
 """
 
 from typing import NamedTuple
@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import inner, kernel
-from armaspec.process.kernels.filters import Filter, list_far_lags, memory, whiten
 from armaspec.process.kernels.ladder import MAX_PACF, climb, ladder_of
-from armaspec.process.kernels.levinson import levinson
-from armaspec.process.kernels.presample import fill_presample, presample_room, remove_presample
-from armaspec.process.kernels.vectors import add_scaled, dot, fill
+from armaspec.process.kernels.segment_whitening import filter_for, whiten_rows
+from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array, Matrix
 
 
@@ -24,47 +22,35 @@ class Place(NamedTuple):
 
 
 @inner
-def fill_products(first: Matrix, second: Matrix, products: Matrix) -> None:
+def add_products(first: Matrix, second: Matrix, products: Matrix) -> None:
     """Add each row of ``first`` times each row of ``second``."""
     for a in range(len(first)):
         for b in range(len(second)):
             products[a, b] += dot(first[a], second[b], first.shape[1])
 
 
+@inner
+def add_group(white: Matrix, place: Place, draw: int, products: tuple[Array, ...]) -> None:
+    """From the whitened own regressors, and then each member's shared columns."""
+    _, own, crossed, shared = products
+    _, _, size, columns = crossed.shape
+    add_products(white[:size], white[:size], own[draw, place.group])
+    for member in range((len(white) - size) // columns):
+        rows = white[size + member * columns :][:columns]
+        add_products(white[:size], rows, crossed[draw, place.member + member])
+        add_products(rows, rows, shared[draw])
+
+
 @kernel
 def whitened_products(
-    ar_pacf: Matrix, ma: Matrix, own: Matrix, shared: Array, place: Place, products: tuple[Array, ...]
+    ar_pacf: Matrix, ma: Matrix, rows: Matrix, place: Place, products: tuple[Array, ...]
 ) -> None:
-    """For ARMA draws, and segments without gaps."""
-    log_det, own_products, crossed, shared_products = products
-    p = ar_pacf.shape[1]
-    q = ma.shape[1]
-    members, columns, n = shared.shape
-    length = q + n
-    room = np.empty(length)
-    slopes = np.empty(q)
-    white_own = np.empty((len(own), length))
-    white = np.empty((columns, length))
+    """For ARMA draws, and the `Group.rows` of segments without gaps."""
+    log_det = products[0]
     for draw in range(len(ma)):
-        whitener = Filter(np.zeros((p + 1, p + 1)), ma[draw], list_far_lags(ma[draw]))
-        levinson(ar_pacf[draw], whitener.table)
-        presample = presample_room(p, q, 0, q + min(n, memory(ma[draw], np.zeros(q + 1), n) + p + q))
-        total = -2 * fill_presample(whitener, presample)
-        for t in range(min(p, length)):
-            total += np.log(whitener.table[t, p])
-        log_det[draw, place.group] = total
-        for member in range(-1, members):
-            source, rows = (own, white_own) if member < 0 else (shared[member], white)
-            for a in range(len(source)):
-                fill(room, 0.0, length)
-                add_scaled(room[q:], 1.0, source[a], n)
-                whiten(room, rows[a], length, whitener)
-                remove_presample(presample, rows[a], slopes)
-            if member < 0:
-                fill_products(white_own, white_own, own_products[draw, place.group])
-            else:
-                fill_products(white_own, white, crossed[draw, place.member + member])
-                fill_products(white, white, shared_products[draw])
+        found = whiten_rows(filter_for(ar_pacf[draw], ma[draw]), rows)
+        log_det[draw, place.group] = found.log_det
+        add_group(found.white, place, draw, products)
 
 
 @kernel
@@ -76,9 +62,8 @@ def predicted_products(
     ``rows`` are a regressor for each of the ``gaps``, the own regressors, and each member's shared columns,
     all reversed in time.
     """
-    log_det, own_products, crossed, shared_products = products
+    log_det = products[0]
     count, n = rows.shape
-    _, _, size, columns = crossed.shape
     white = np.empty((count, n))
     pacf = np.zeros(n)
     for draw in range(len(autocovariance)):
@@ -103,9 +88,4 @@ def predicted_products(
             for row in range(gap + 1, count):
                 add_scaled(white[row], -dot(white[gap], white[row], n) / pivot, white[gap], n)
         log_det[draw, place.group] = total
-        white_own = white[gaps : gaps + size]
-        fill_products(white_own, white_own, own_products[draw, place.group])
-        for member in range((count - gaps - size) // columns):
-            white_shared = white[gaps + size + member * columns :][:columns]
-            fill_products(white_own, white_shared, crossed[draw, place.member + member])
-            fill_products(white_shared, white_shared, shared_products[draw])
+        add_group(white[gaps:], place, draw, products)

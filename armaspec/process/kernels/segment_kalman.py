@@ -15,14 +15,9 @@ from armaspec.process.kernels.kalman_sweeps import (
 )
 from armaspec.process.kernels.least_squares import Regression, eliminator
 from armaspec.process.kernels.pairs import Side, expand, expand_pullback
-from armaspec.process.kernels.projection import (
-    Gram,
-    Marginal,
-    orthogonalise,
-    projected_loglik,
-    without_density,
-)
+from armaspec.process.kernels.projection import Marginal, projected_loglik, without_density
 from armaspec.process.kernels.segment_filters import Place
+from armaspec.process.kernels.segment_whitening import factor_of_gram
 from armaspec.process.kernels.state_space import System, system_of
 from armaspec.process.kernels.vectors import add_scaled
 from armaspec.types import Array, Integers, Matrix, Vector
@@ -101,7 +96,7 @@ def member_levels(levels: Vector, bounds: Integers, member: int, rows: int) -> M
 
 
 @kernel
-def segments_marginal(
+def filtered_segments_marginal(
     pacf: Vector,
     ar_starts: Integers,
     ar_orders: Integers,
@@ -133,9 +128,7 @@ def segments_marginal(
         _, regression, log_det = swept(system, member_levels(levels, bounds, member, rows), shared)
         add_last_products(regression, gram)
         value -= multiple * log_det / 2
-    factor = np.zeros((shared, shared))
-    no_rows = np.zeros((shared, 0))
-    orthogonalise(Gram(no_rows, np.zeros(0), gram, no_rows), factor)
+    factor = factor_of_gram(gram)
     value += projected_loglik(factor, dof)
     if not np.isfinite(value):
         return without_density(len(pacf), shared)

@@ -52,6 +52,10 @@ class Group:
         own = np.broadcast_to(self.own, (len(self.shared), *self.own.shape))
         return np.concatenate([own, self.shared], axis=1)
 
+    def rows(self) -> Matrix:
+        """The own regressors, and then each member's shared columns."""
+        return np.vstack([self.own, self.shared.reshape(-1, self.length)])
+
     def levels(self, differencing: Differencing) -> Array:
         """`columns` as the Kalman filter takes them: undifferenced, after a regressor for each first value."""
         degree = differencing.degree

@@ -217,7 +217,7 @@ class JointLikelihood:
                 levels = group.levels(self.differencing)
                 filtered_products(ar_pacf, ma, self.differencing.polynomial, levels, *outputs)
             else:
-                whitened_products(ar_pacf, ma, group.own, group.shared, *outputs)
+                whitened_products(ar_pacf, ma, group.rows(), *outputs)
 
     def _predict(
         self, numbers: list[int], specification: Specification, pacf: Matrix, products: Products
@@ -229,7 +229,7 @@ class JointLikelihood:
         for number in numbers:
             group = self.groups[number]
             units = np.arange(group.length + self.differencing.degree) == group.gaps[:, None]
-            rows = [self.differencing.apply(1.0 * units), group.own, group.shared.reshape(-1, group.length)]
+            rows = [self.differencing.apply(1.0 * units), group.rows()]
             reversed_rows = as_rows(np.vstack(rows)[:, ::-1])
             predicted_products(
                 autocovariance, reversed_rows, len(units), self._place(number), tuple(products)
@@ -253,5 +253,5 @@ def log_determinant(specification: Specification, pacf: Matrix) -> Vector:
     length = ar_pacf.shape[1] + ma.shape[1] + int(inverse_memories(ma, CUTS[-1] + 1).max())
     empty = Group(np.zeros((0, length)), np.zeros((0, 1, length)), np.zeros(0, int), 0)
     products = Products.zeros(len(pacf), [empty])
-    whitened_products(ar_pacf, ma, empty.own, empty.shared, Place(0, 0), tuple(products))
+    whitened_products(ar_pacf, ma, empty.rows(), Place(0, 0), tuple(products))
     return products.log_det[:, 0]
