@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from armaspec.interrupts import stopped_by
@@ -59,20 +59,29 @@ _limit = _SharedLimit()
 _limit_lock = threading.Lock()
 
 
+def _in_a_passing_thread(function: Callable[[], Any]) -> Any:
+    """threadpoolctl lets only the thread that set a limit undo it, for as long as that thread lives."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """More threads would only spin on matrices this small, and let the last bits depend on the machine.
 
     The setting belongs to the whole process, so the first fit to start makes it and the last one undoes it.
     """
+    limit = partial(_thread_pools().limit, limits=1, user_api="blas")
     with _limit_lock:
         if _limit.users == 0:
-            _limit.limiter = _thread_pools().limit(limits=1, user_api="blas")
+            _limit.limiter = _in_a_passing_thread(limit)
         _limit.users += 1
     try:
-        yield
+        # Some builds of BLAS have a setting for each thread instead.
+        with limit():
+            yield
     finally:
         with _limit_lock:
             _limit.users -= 1
             if _limit.users == 0:
-                _limit.limiter.restore_original_limits()
+                _in_a_passing_thread(_limit.limiter.restore_original_limits)

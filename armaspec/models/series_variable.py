@@ -122,6 +122,7 @@ def _series_logp(
 def add_series(law: Law, coefficients: list[Any], sigma: Any, mu: Any, typical_step: float) -> None:
     """Add the observed ``y`` to the current model. ``typical_step`` scales the variables for its gaps."""
     observed = pt.constant(law.observed)
+    mu = pt.specify_shape(mu, len(law.observed))
     if not (law.is_warped or law.differencing.degree or len(law.segments) > 1):
         ARMA("y", *coefficients, sigma, mu, observed=observed, dims="time")
         return

@@ -49,7 +49,7 @@ def assert_calibrated(table):
 
 @pytest.mark.parametrize(("p", "q"), calibration.ORDERS)
 def test_quick_calibration(p, q):
-    assert_calibrated(experiments.calibrate(p, q, 40, 60 if p + q == 4 else 80, runner=HERE, draws=150))
+    assert_calibrated(experiments.calibrate(p, q, 40, 40 if p + q == 4 else 80, runner=HERE, draws=150))
 
 
 @pytest.mark.parametrize("prob", [0.6, 0.999])

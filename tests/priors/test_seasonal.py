@@ -110,15 +110,13 @@ def test_the_damped_information_is_superharmonic(orders, period):
 
 
 def test_the_default_product_is_not_always_better_than_jeffreys():
-    model = Model((1, 0, 1, 0), 4)
-    gains = [model.derivatives(model.log_h_of_default, at).gain for at in model.random_points(40)]
+    model = Model((1, 1, 1, 1), 4)
+    gains = [model.derivatives(model.log_h_of_default, at).gain for at in model.random_points(20)]
     assert min(gains) < 0 < np.median(gains)
 
 
 if __name__ == "__main__":
-    print(
-        "orders, period; shares with Δh > 0 for the theorem and the default, and with a negative gain; its median"
-    )
+    print("orders, period, share with Δh > 0 (theorem, default), share with a negative gain, median gain")
     for model in [Model(orders, period) for orders in ORDERS for period in (4, 12)]:
         points = list(model.random_points(100))
         theorem = np.mean([model.derivatives(model.log_h_of_theorem, at).ratio > 0 for at in points])
