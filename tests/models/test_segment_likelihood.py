@@ -21,7 +21,7 @@ LAYOUTS = {
     "equal": lambda rng: [150] * 3,
     "unequal": lambda rng: rng.integers(12, 330, 4),
     "tiny among long": lambda rng: [1, 260, 2, 7, 3, 260],
-    "many short": lambda rng: [11] * 40,
+    "many short": lambda rng: [11] * 30 + [20] * 12,
 }
 
 

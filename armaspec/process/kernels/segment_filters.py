@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import inner, kernel
-from armaspec.process.kernels.ladder import MAX_PACF, climb, ladder_of
+from armaspec.process.kernels.ladder import MAX_PACF, Ladder, climb, ladder_of
 from armaspec.process.kernels.segment_whitening import filter_for, whiten_rows
 from armaspec.process.kernels.vectors import add_scaled, dot
-from armaspec.types import Array, Matrix
+from armaspec.types import Array, Matrix, Vector
 
 
 class Place(NamedTuple):
@@ -53,6 +53,36 @@ def whitened_products(
         add_group(found.white, place, draw, products)
 
 
+@inner
+def next_predictor(ladder: Ladder, order: int, mirrored: Vector, variance: float, pacf: Vector) -> float:
+    """Levinson's step up to this order, for autocovariances that end at lag 0. Returns the new variance."""
+    if order == 0:
+        return variance
+    last = dot(ladder.forward, mirrored[len(mirrored) - 1 - order :], order) / variance
+    pacf[order - 1] = last = min(max(last, -MAX_PACF), MAX_PACF)
+    climb(ladder, order, pacf)
+    # No finite past predicts better than the whole past, whatever rounding says.
+    return max(variance * (1 - last) * (1 + last), 1.0)
+
+
+@kernel
+def longest_predictors(autocovariance: Matrix) -> tuple[Matrix, Vector]:
+    """A stretch is exactly an autoregression on all the rest of itself: its whitening weights, and log|Σ|."""
+    draws, n = autocovariance.shape
+    weights = np.zeros((draws, n))
+    log_dets = np.zeros(draws)
+    pacf = np.zeros(n)
+    for draw in range(draws):
+        ladder = ladder_of(n, np.ones(1))
+        mirrored = autocovariance[draw, ::-1].copy()
+        variance = mirrored[-1]
+        for t in range(n):
+            variance = next_predictor(ladder, t, mirrored, variance, pacf)
+            log_dets[draw] += np.log(variance)
+        add_scaled(weights[draw], 1 / np.sqrt(variance), ladder.forward, n)
+    return weights, log_dets
+
+
 @kernel
 def predicted_products(
     autocovariance: Matrix, rows: Matrix, gaps: int, place: Place, products: tuple[Array, ...]
@@ -72,12 +102,7 @@ def predicted_products(
         variance = mirrored[-1]
         total = 0.0
         for t in range(n):
-            if t:
-                last = dot(ladder.forward, mirrored[n - 1 - t :], t) / variance
-                pacf[t - 1] = last = min(max(last, -MAX_PACF), MAX_PACF)
-                # No finite past predicts better than the whole past, whatever rounding says.
-                variance = max(variance * (1 - last) * (1 + last), 1.0)
-                climb(ladder, t, pacf)
+            variance = next_predictor(ladder, t, mirrored, variance, pacf)
             total += np.log(variance)
             scale = 1 / np.sqrt(variance)
             for row in range(count):

@@ -15,7 +15,12 @@ from armaspec.process.filtering import as_rows
 from armaspec.process.gaps import MAX_CONDITION, GappyLikelihood, lag_products, whitening_weights
 from armaspec.process.kernels.complete import EPSILON, ROUNDING_PER_POINT
 from armaspec.process.kernels.recursions import inverse_memories
-from armaspec.process.kernels.segment_filters import Place, predicted_products, whitened_products
+from armaspec.process.kernels.segment_filters import (
+    Place,
+    longest_predictors,
+    predicted_products,
+    whitened_products,
+)
 from armaspec.process.kernels.segment_kalman import filtered_products
 from armaspec.process.kernels.segment_tables import eliminate_own, own_coefficients
 from armaspec.process.laws.whitening import is_long_autoregression
@@ -29,8 +34,12 @@ from armaspec.types import Array, Matrix, Vector
 CUTS = 2 ** np.arange(4, 11)
 # An average weighs every autoregression up to order 40, and so many of them share their tables.
 ORDER_STEP = 16
+# In the place of a degree: no table of any kind is used.
+FILTER_ALL = -1
 # Filtering a point of one column costs about as much as this many entries of a table.
 ENTRIES_PER_POINT = 40
+# The same for a table as long as its segments, whose filter must be found too.
+WHOLE_ENTRIES_PER_POINT = 15
 # 256 MB, for the tables of all pairs of shared columns.
 MAX_TABLE_VALUES = 2**25
 # Draws are taken a few at a time, so that their products stay near the cache.
@@ -46,10 +55,19 @@ class Marginals(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """The ways for filters of one degree: by ``tables``, corrected for the ``gappy`` groups, or ``filtered``."""
+    """The way of each group, for filters of one degree.
+
+    Attributes
+    ----------
+    tables, gappy
+        Of the groups that are long enough, and the numbers of those among them that have gaps.
+    crowded, filtered
+        The shorter groups: those with so many members that tables of their whole length pay, and the others.
+    """
 
     tables: Tables | None
     gappy: list[int]
+    crowded: list[int]
     filtered: list[int]
 
 
@@ -67,6 +85,7 @@ class JointLikelihood:
         self._commonest_length = int(self._lengths[self._points.argmax()])
         self._lock = threading.RLock()
         self._store = SumsStore(groups)
+        self._whole: dict[int, Tables] = {}
         self._plans: dict[tuple[object, ...], Plan] = {}
         self._gap_terms: dict[tuple[int, float], list[GappyLikelihood]] = {}
 
@@ -112,10 +131,10 @@ class JointLikelihood:
                 products, precise = self._by_plan(specification, pacf[rows], order)
                 yield rows, products
                 if len(rows := rows[~precise]):
-                    yield rows, self._by_plan(specification, pacf[rows], 0)[0]
+                    yield rows, self._by_plan(specification, pacf[rows], FILTER_ALL)[0]
 
     def _orders(self, specification: Specification, pacf: Matrix) -> Array:
-        """The degree at which to cut each draw's whitening filter, or 0 to use no table."""
+        """The degree at which to cut each draw's whitening filter, or 0 if it is too long."""
         if is_long_autoregression(specification):
             roomy = specification.size + -specification.size % ORDER_STEP
             shares_tables = specification.own_prior is None and roomy <= self._commonest_length
@@ -145,15 +164,34 @@ class JointLikelihood:
                 gappy = [n for n in np.flatnonzero(tabled).tolist() if len(self.groups[n].gaps)]
                 for number in () if needs_tables else gappy:
                     tabled[number] = self._gaps_of(number, warp)[0].beats_kalman(order, 1, 1)
-                chosen = np.flatnonzero(tabled)
+                crowded = ~tabled & self._is_crowded & (order != FILTER_ALL) & (floor == 0)
                 self._plans[key] = Plan(
-                    Tables.of(self._store.sums(warp, order, tabled), chosen, self._bounds, floor)
-                    if len(chosen)
-                    else None,
+                    self._tables(tabled, warp, order, floor) if tabled.any() else None,
                     [number for number in gappy if tabled[number]],
-                    np.flatnonzero(~tabled).tolist(),
+                    np.flatnonzero(crowded).tolist(),
+                    np.flatnonzero(~tabled & ~crowded).tolist(),
                 )
             return self._plans[key]
+
+    def _tables(self, chosen: Array, warp: float, order: int, floor: float) -> Tables:
+        return Tables.of(self._store.sums(warp, order, chosen), np.flatnonzero(chosen), self._bounds, floor)
+
+    @cached_property
+    def _is_crowded(self) -> Array:
+        columns = self.groups[0].shared.shape[1]
+        pays = self._lengths * (columns + 2 * len(self.groups[0].own)) < WHOLE_ENTRIES_PER_POINT * np.diff(
+            self._bounds
+        )
+        is_complete = np.array([len(group.gaps) == 0 for group in self.groups])
+        return pays & is_complete & (self._lengths > 1) & (self._lengths * columns <= CUTS[-1])
+
+    def _whole_tables(self, number: int) -> Tables:
+        """Of one group, for a filter as long as itself."""
+        with self._lock:
+            if number not in self._whole:
+                chosen = np.arange(len(self.groups)) == number
+                self._whole[number] = self._tables(chosen, 0.0, self.groups[number].length - 1, 0.0)
+            return self._whole[number]
 
     def _gaps_of(self, number: int, warp: float) -> list[GappyLikelihood]:
         """For each member of a group."""
@@ -170,20 +208,25 @@ class JointLikelihood:
         """The products, and for each draw whether filtering would be no more precise."""
         plan = self._plan(specification, order)
         products = Products.zeros(len(pacf), self.groups)
-        precise = np.ones(len(pacf), bool)
         is_long = is_long_autoregression(specification)
+        rounding = np.zeros(len(pacf))
         if plan.tables:
             weights = whitening_weights(specification.polynomials(pacf), specification.warp, order)
             plan.tables.add_products(weights, products)
             products.log_det[:, plan.tables.own_ends.groups] = log_determinant(specification, pacf)[:, None]
-            self._correct(
-                plan.gappy, specification.warp, weights, np.inf if is_long else MAX_CONDITION, products
-            )
-            rounding = EPSILON * plan.tables.variance * np.vecdot(weights, weights)
-            precise = (rounding < ROUNDING_PER_POINT * products.shared[:, -1, -1]) | is_long
+            max_condition = np.inf if is_long else MAX_CONDITION
+            self._correct(plan.gappy, specification.warp, weights, max_condition, products)
+            rounding += plan.tables.variance * np.vecdot(weights, weights)
+        for number in plan.crowded:
+            tables = self._whole_tables(number)
+            autocovariance = processes_of(specification, pacf).autocovariance(self.groups[number].length - 1)
+            weights, products.log_det[:, number] = longest_predictors(as_rows(autocovariance))
+            tables.add_products(weights, products)
+            rounding += tables.variance * np.vecdot(weights, weights) * autocovariance[:, 0]
         if plan.filtered:
             (self._predict if is_long else self._filter)(plan.filtered, specification, pacf, products)
-        return products, precise
+        precise = EPSILON * rounding < ROUNDING_PER_POINT * products.shared[:, -1, -1]
+        return products, precise | is_long
 
     def _correct(
         self, numbers: list[int], warp: float, weights: Matrix, max_condition: float, products: Products
