@@ -13,12 +13,16 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, ndtri
 
+from armaspec.diagnostics.departures.cosines import spectrum_cells
 from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
+from armaspec.diagnostics.innovations import innovations
 from armaspec.diagnostics.lines import line_draws, resolution
 from armaspec.diagnostics.log_curves import LogCurves, log_curves
 from armaspec.diagnostics.memory import once_per_posterior
 from armaspec.diagnostics.quantiles import interval_columns
 from armaspec.diagnostics.spectra import describe
+from armaspec.diagnostics.stop_bands import stop_band_ceiling
+from armaspec.diagnostics.widening import widening
 from armaspec.results.posterior import Posterior
 from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
@@ -31,6 +35,11 @@ MIN_PROBABILITY = 0.5
 RIPPLE = np.log(1.1)
 # Enough to count the wiggles of a draw.
 DRAWS_FOR_WIGGLES = 32
+# The series is consulted where the curve is within this share of a fall from its top, and from its bottom,
+FLAT_SHARE = 1 / 3
+# if that holds a few frequencies. It overrules the model from this many standard errors on.
+MIN_COSINES = 4
+CLEARLY = 2.0
 WHOLE_AXIS = Band(0.0, np.pi)
 
 
@@ -95,24 +104,66 @@ def run_around(inside: Array, place: int) -> slice:
     )
 
 
-def find_tops(curves: LogCurves) -> list[Top]:
-    """All of them, in the order of frequency."""
+class Leftover(NamedTuple):
+    """The innovations' power, cumulated over cosine frequencies: what the series has and the model lacks."""
+
+    sums: Array
+    dof_each: float
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> "Leftover":
+        """Of this fit."""
+        own = innovations(posterior)
+        cells = spectrum_cells(own.values, own.segments)
+        return cls(np.cumsum(cells.power), float(cells.dof[0]) / widening(posterior).clustering)
+
+    def between(self, low: float, high: float) -> tuple[float, float]:
+        """The log of the mean power between two angular frequencies, and its variance under the model."""
+        count = len(self.sums)
+        start, stop = (min(int(end / np.pi * count), count - 1) for end in (low, high))
+        if stop - start < MIN_COSINES or self.sums[stop] <= self.sums[start]:
+            return 0.0, np.inf
+        mean = (self.sums[stop] - self.sums[start]) / (stop - start)
+        return float(np.log(mean)), 2 / ((stop - start) * self.dof_each)
+
+
+def confirmed(score: float, curves: LogCurves, leftover: Leftover, top: int, valley: int) -> float:
+    """The score of a fall, or the series' own if that has a clearly smaller one.
+
+    A model that is too stiff for the spectrum ripples about it, and is sure of its ripples.
+    """
+    mean = curves.mean
+    margin = FLAT_SHARE * (mean[top] - mean[valley])
+    high, low = (run_around(np.abs(mean - mean[place]) <= margin, place) for place in (top, valley))
+    at_top, top_variance = leftover.between(curves.omega[high.start], curves.omega[high.stop - 1])
+    at_valley, valley_variance = leftover.between(curves.omega[low.start], curves.omega[low.stop - 1])
+    error = np.sqrt(top_variance + valley_variance)
+    if at_top - at_valley > -CLEARLY * error:
+        return score
+    return min(score, float((mean[high].mean() - mean[low].mean() + at_top - at_valley - RIPPLE) / error))
+
+
+def find_tops(curves: LogCurves, leftover: Leftover) -> list[Top]:
+    """All of them outside stop bands, in the order of frequency."""
     mean = curves.mean
     deviations = curves.logs - mean[:, None]
     variances = np.vecdot(deviations, deviations)
     needed = needed_score(deviations)
+    is_passed = mean > stop_band_ceiling(curves.omega, mean)
     tops = []
-    for place in (np.flatnonzero(local_maxima(mean)) + 1).tolist():
+    for place in (np.flatnonzero(local_maxima(mean) & is_passed[1:-1]) + 1).tolist():
         reach = run_around(mean <= mean[place], place)
         falls = mean[place] - mean[reach]
         spread = variances[place] + variances[reach] - 2 * deviations[reach] @ deviations[place]
         scores = (falls - RIPPLE) / np.sqrt(np.maximum(spread / deviations.shape[1], 1e-24))
         own = place - reach.start
-        if own + 1 == len(falls):
-            continue
-        score = max(0.0, float(min(scores[:own].max(), scores[own + 1 :].max())))
-        lows = (int(falls[:own].argmax()), own + int(falls[own:].argmax()))
-        col = reach.start + min(lows, key=falls.__getitem__)
+        surest = [int(scores[:own].argmax()), own + 1 + int(scores[own + 1 :].argmax())]
+        score = float(scores[surest].min())
+        for valley in surest if score > 0 else ():
+            score = confirmed(score, curves, leftover, place, reach.start + valley)
+        score = max(score, 0.0)
+        lowest = [int(falls[:own].argmax()), own + int(falls[own:].argmax())]
+        col = reach.start + min(lowest, key=falls.__getitem__)
         upper_half = run_around((mean >= (mean[place] + mean[col]) / 2) & (mean <= mean[place]), place)
         start = max(upper_half.start - 1, 0)
         stop = min(upper_half.stop, len(mean) - 1)
@@ -181,7 +232,9 @@ def line_candidates(posterior: Posterior) -> list[Candidate]:
 def candidates_of(posterior: Posterior) -> list[Candidate]:
     """Every top and line, real or not, the highest first."""
     curves = log_curves(posterior)
-    found = [top_candidate(curves, top) for top in find_tops(curves)] + line_candidates(posterior)
+    found = [
+        top_candidate(curves, top) for top in find_tops(curves, Leftover.of(posterior))
+    ] + line_candidates(posterior)
     return sorted(found, key=lambda candidate: -np.median(candidate.height))
 
 

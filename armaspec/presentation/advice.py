@@ -22,7 +22,7 @@ def convergence_advice(posterior: Posterior) -> str:
     """The diagnostics in a sentence and, if they are poor, what to change."""
     components = posterior.components
     if posterior.converged:
-        if posterior.orders is None and len(components) == 1:
+        if len(components) == 1:
             return f"Converged: {posterior.heaviest.convergence}."
         has_orders_only = all(has_coefficients(component.specification) for component in components)
         noun = "orders" if has_orders_only else "models"

@@ -50,7 +50,7 @@ MIN_HISTORY = 60
 CROWDED_SHARE = 0.05
 MIN_CROWDED_CYCLES = 10
 # and the log spectrum makes this share of its rises and falls there, amounting to a factor of ten.
-CROWDED_MOVES = 0.4
+CROWDED_MOVES = 0.33
 MIN_CROWDED_MOVE = np.log(10)
 # More labels would run into each other, as would two that are closer than this share of the axis.
 MAX_PEAK_LABELS = 5
@@ -156,6 +156,8 @@ def mark_peaks(ax: Any, posterior: Posterior, table: xr.Dataset, horizontal: Fre
         ):
             labelled.append(across)
             place = {"xytext": (0, 12), "textcoords": "offset points", "ha": "center"}
+            if not MIN_LABEL_DISTANCE / 2 < across < 1 - MIN_LABEL_DISTANCE / 2:
+                place["ha"] = "left" if across < 0.5 else "right"
             ax.annotate(f"{peak.where:.3g}", (peak.where, peak.height), fontsize="small", **place)
 
 
