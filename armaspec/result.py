@@ -265,8 +265,9 @@ class Fit:
             The z-score of the fall on the side where it is less sure.
         probability
             That the peak is real, allowing for the search over all frequencies. It is at least 0.5.
-        is_line
-            Whether the peak is one of `lines`.
+        source
+            "curve", "line", or "periodogram": a weak peak that the series shows, though the fitted curve
+            smooths it away. Only ``order="auto"`` and ``"flexible"`` look for those.
         """
         return peaks.peak_table(self._posterior, band, probability(prob))
 

@@ -6,24 +6,23 @@ the curves can wiggle, the higher it must be.
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import expit, ndtri
 
-from armaspec.diagnostics.departures.cosines import spectrum_cells
+from armaspec.diagnostics.bumps import Bump, find_bumps
 from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
-from armaspec.diagnostics.innovations import innovations
 from armaspec.diagnostics.lines import line_draws, resolution
 from armaspec.diagnostics.log_curves import LogCurves, log_curves
 from armaspec.diagnostics.memory import once_per_posterior
+from armaspec.diagnostics.power import Power, series_power
 from armaspec.diagnostics.quantiles import interval_columns
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.stop_bands import stop_band_ceiling
-from armaspec.diagnostics.widening import widening
-from armaspec.results.posterior import Posterior
+from armaspec.results.posterior import Posterior, Stream
 from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
 
@@ -38,8 +37,10 @@ DRAWS_FOR_WIGGLES = 32
 # The series is consulted where the curve is within this share of a fall from its top, and from its bottom,
 FLAT_SHARE = 1 / 3
 # if that holds a few frequencies. It overrules the model from this many standard errors on.
-MIN_COSINES = 4
+MIN_DOF = 4
 CLEARLY = 2.0
+# A top with a lower score is missing from too many draws for them to describe the peak.
+MIN_SCORE_OF_A_TOP = 1.5
 WHOLE_AXIS = Band(0.0, np.pi)
 
 
@@ -63,7 +64,7 @@ class Top(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A top or a line, with draws of its angular frequency, its height per sample, and its prominence."""
+    """A possible peak, with draws of its angular frequency, its height per sample, and its prominence."""
 
     omega: Array
     height: Array
@@ -71,7 +72,7 @@ class Candidate(NamedTuple):
     significance: float
     probability: float
     stretch: Band
-    line: int | None = None
+    source: Literal["curve", "line", "periodogram"] = "curve"
 
     @property
     def centre(self) -> float:
@@ -104,46 +105,28 @@ def run_around(inside: Array, place: int) -> slice:
     )
 
 
-class Leftover(NamedTuple):
-    """The innovations' power, cumulated over cosine frequencies: what the series has and the model lacks."""
-
-    sums: Array
-    dof_each: float
-
-    @classmethod
-    def of(cls, posterior: Posterior) -> "Leftover":
-        """Of this fit."""
-        own = innovations(posterior)
-        cells = spectrum_cells(own.values, own.segments)
-        return cls(np.cumsum(cells.power), float(cells.dof[0]) / widening(posterior).clustering)
-
-    def between(self, low: float, high: float) -> tuple[float, float]:
-        """The log of the mean power between two angular frequencies, and its variance under the model."""
-        count = len(self.sums)
-        start, stop = (min(int(end / np.pi * count), count - 1) for end in (low, high))
-        if stop - start < MIN_COSINES or self.sums[stop] <= self.sums[start]:
-            return 0.0, np.inf
-        mean = (self.sums[stop] - self.sums[start]) / (stop - start)
-        return float(np.log(mean)), 2 / ((stop - start) * self.dof_each)
-
-
-def confirmed(score: float, curves: LogCurves, leftover: Leftover, top: int, valley: int) -> float:
+def confirmed(score: float, curves: LogCurves, power: Power, top: int, valley: int) -> float:
     """The score of a fall, or the series' own if that has a clearly smaller one.
 
     A model that is too stiff for the spectrum ripples about it, and is sure of its ripples.
     """
     mean = curves.mean
     margin = FLAT_SHARE * (mean[top] - mean[valley])
-    high, low = (run_around(np.abs(mean - mean[place]) <= margin, place) for place in (top, valley))
-    at_top, top_variance = leftover.between(curves.omega[high.start], curves.omega[high.stop - 1])
-    at_valley, valley_variance = leftover.between(curves.omega[low.start], curves.omega[low.stop - 1])
-    error = np.sqrt(top_variance + valley_variance)
-    if at_top - at_valley > -CLEARLY * error:
+    fall = surplus = variance = 0.0
+    for sign, place in [(1, top), (-1, valley)]:
+        flat = run_around(np.abs(mean - mean[place]) <= margin, place)
+        cells = slice(*np.searchsorted(power.omega, curves.omega[[flat.start, flat.stop - 1]]))
+        if power.dof[cells].sum() < MIN_DOF or not power.whitened[cells].any():
+            return score
+        fall += sign * power.log_density[cells].mean()
+        surplus += sign * np.log(power.whitened[cells].mean())
+        variance += 2 / power.dof[cells].sum()
+    if surplus > -CLEARLY * np.sqrt(variance):
         return score
-    return min(score, float((mean[high].mean() - mean[low].mean() + at_top - at_valley - RIPPLE) / error))
+    return min(score, float((fall + surplus - RIPPLE) / np.sqrt(variance)))
 
 
-def find_tops(curves: LogCurves, leftover: Leftover) -> list[Top]:
+def find_tops(curves: LogCurves, power: Power) -> list[Top]:
     """All of them outside stop bands, in the order of frequency."""
     mean = curves.mean
     deviations = curves.logs - mean[:, None]
@@ -160,7 +143,7 @@ def find_tops(curves: LogCurves, leftover: Leftover) -> list[Top]:
         surest = [int(scores[:own].argmax()), own + 1 + int(scores[own + 1 :].argmax())]
         score = float(scores[surest].min())
         for valley in surest if score > 0 else ():
-            score = confirmed(score, curves, leftover, place, reach.start + valley)
+            score = confirmed(score, curves, power, place, reach.start + valley)
         score = max(score, 0.0)
         lowest = [int(falls[:own].argmax()), own + int(falls[own:].argmax())]
         col = reach.start + min(lowest, key=falls.__getitem__)
@@ -224,17 +207,58 @@ def line_candidates(posterior: Posterior) -> list[Candidate]:
         score = float(np.abs(phasor.mean()) / np.sqrt(max(phasor.var(), 1e-300) / 2))
         # Without a line the squared score is a χ² with two degrees of freedom.
         probability = min(line.probability, probability_of(score, np.sqrt(-2 * np.log(ALARM))))
-        candidates.append(Candidate(omega, height, height / ground, score, probability, WHOLE_AXIS, index))
+        candidates.append(Candidate(omega, height, height / ground, score, probability, WHOLE_AXIS, "line"))
     return candidates
+
+
+def bump_candidate(posterior: Posterior, bump: Bump, rng: np.random.Generator) -> Candidate:
+    """With draws from the series' own evidence, one for each of the posterior's."""
+    count = len(posterior)
+    noise = bump.error * rng.standard_normal(count)
+    return Candidate(
+        omega=rng.choice(bump.omega, count, p=bump.weights) + rng.uniform(-1, 1, count) * bump.reach / 2,
+        height=np.exp(bump.level + noise),
+        prominence=np.exp(bump.contrast + noise),
+        significance=bump.score,
+        probability=probability_of(bump.score, bump.needed),
+        stretch=Band(bump.centre - bump.reach, bump.centre + bump.reach),
+        source="periodogram",
+    )
+
+
+def with_bumps(posterior: Posterior, found: list[Candidate], curves: LogCurves) -> list[Candidate]:
+    """A bump in the series' own power makes the top that it covers real. Without one it is a peak itself."""
+    found = list(found)
+    ceiling = stop_band_ceiling(curves.omega, curves.mean)
+    rng = posterior.generator(Stream.CHECKS)
+    for bump in find_bumps(series_power(posterior)):
+        if bump.level < ceiling[min(np.searchsorted(curves.omega, bump.centre), len(ceiling) - 1)]:
+            continue
+        new = bump_candidate(posterior, bump, rng)
+        covered = [index for index, own in enumerate(found) if abs(own.centre - bump.centre) <= bump.reach]
+        if any(
+            index in covered or (own.source != "line" and own.stretch.low < bump.centre < own.stretch.high)
+            for index, own in enumerate(found)
+            if own.probability >= MIN_PROBABILITY
+        ):
+            continue
+        tops = [index for index in covered if found[index].significance >= MIN_SCORE_OF_A_TOP]
+        if tops:
+            best = max(tops, key=lambda index: found[index].significance)
+            found[best] = found[best]._replace(significance=new.significance, probability=new.probability)
+        else:
+            found.append(new)
+    return found
 
 
 @once_per_posterior
 def candidates_of(posterior: Posterior) -> list[Candidate]:
-    """Every top and line, real or not, the highest first."""
+    """Every possible peak, the highest first. Orders that the user chose answer for themselves."""
     curves = log_curves(posterior)
-    found = [
-        top_candidate(curves, top) for top in find_tops(curves, Leftover.of(posterior))
-    ] + line_candidates(posterior)
+    tops = find_tops(curves, series_power(posterior))
+    found = [top_candidate(curves, top) for top in tops] + line_candidates(posterior)
+    if isinstance(posterior.settings["order"], str) and not posterior.settings.get("has_candidates"):
+        found = with_bumps(posterior, found, curves)
     return sorted(found, key=lambda candidate: -np.median(candidate.height))
 
 
@@ -271,7 +295,7 @@ def peak_table(posterior: Posterior, band: Any, prob: float) -> pd.DataFrame:
         return row | {
             "significance": own.significance,
             "probability": own.probability,
-            "is_line": own.line is not None,
+            "source": own.source,
         }
 
     rows = [row_of(own) for own in real_peaks(posterior, band_or_all(posterior, band))]
@@ -286,7 +310,7 @@ def peak_draws(posterior: Posterior, chosen: Candidate, band: Band) -> tuple[Arr
 
     The draws in which it stands out least count as without it, until the share with it is its probability.
     """
-    if chosen.line is None:
+    if chosen.source == "curve":
         stretch = Band(max(band.low, chosen.stretch.low), min(band.high, chosen.stretch.high))
         omega, gain = posterior.processes.highest_peak(*stretch)
         height = one_sided_density(gain, posterior.sigma, fs=1.0)

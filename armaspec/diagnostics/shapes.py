@@ -11,15 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from armaspec.diagnostics.departures.cosines import even_starts, spectrum_cells
-from armaspec.diagnostics.innovations import innovations
-from armaspec.diagnostics.widening import widening
+from armaspec.diagnostics.power import Power, series_power
 from armaspec.process.warp import warped_frequency
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
-# The series' power is first pooled into at most this many cells, in which a spectrum counts as constant.
-MAX_CELLS = 4096
 # The bands are this many even ones, with finer ones at the lowest frequencies.
 EVEN_BANDS = 128
 LOW_BANDS = 40
@@ -35,28 +31,6 @@ MAX_STEPS = 100
 TOLERANCE = 1e-6
 # Far from the top the function is nearly straight, and a full step would overshoot.
 MAX_MOVE = 2.0
-
-
-class Power(NamedTuple):
-    """A series' cosine power over its fitted spectrum, with its dof and that spectrum's log, by cell."""
-
-    omega: Array
-    whitened: Array
-    dof: Array
-    log_gain: Array
-
-    @classmethod
-    def of(cls, posterior: Posterior) -> "Power":
-        """Whitening first keeps a steep spectrum from leaking. Frequency 0 is left out."""
-        own = innovations(posterior)
-        cells = spectrum_cells(own.values, own.segments)
-        count = len(cells.power)
-        starts = 1 + even_starts(count - 1, min(count - 1, MAX_CELLS))
-        omega = np.pi * (starts + (np.diff(starts, append=count) - 1) / 2) / count
-        dof = np.add.reduceat(cells.dof, starts)
-        whitened = np.add.reduceat(cells.power, starts) / dof
-        log_gain = np.log(own.processes.gain(omega)).mean(axis=1)
-        return cls(omega, whitened, dof / widening(posterior).clustering, log_gain)
 
 
 class Bands(NamedTuple):
@@ -84,7 +58,8 @@ def paired_bands(first: Power, second: Power) -> Bands:
     means = []
     dofs = []
     for own, other in [(first, second), (second, first)]:
-        relative = np.exp((own.log_gain - np.interp(own.omega, other.omega, other.log_gain)) / 2)
+        relative = np.exp((own.log_density - np.interp(own.omega, other.omega, other.log_density)) / 2)
+        relative /= np.exp(np.log(relative).mean())
         band = np.searchsorted(edges[1:-1], own.omega)
         dofs.append(np.bincount(band, own.dof, len(edges) - 1))
         means.append(np.bincount(band, own.dof * own.whitened * relative, len(edges) - 1))
@@ -129,7 +104,7 @@ def curve_basis(omega: Array, size: float, roughness: float, warp: float) -> Arr
 
 def same_shape(first: Posterior, second: Posterior) -> float:
     """The log Bayes factor. Above 0 it favours one shape."""
-    bands = paired_bands(Power.of(first), Power.of(second))
+    bands = paired_bands(series_power(first), series_power(second))
     two = [
         log_evidence(bands, curve_basis(bands.omega, *prior)) for prior in product(SIZES, ROUGHNESSES, WARPS)
     ]

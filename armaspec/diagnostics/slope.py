@@ -30,7 +30,7 @@ def slope(posterior: Posterior, band: Any) -> xr.DataArray:
     omega = np.geomspace(lowest, band.high, FREQUENCIES)
     kept = np.ones(FREQUENCIES, bool)
     for peak in real_peaks(posterior, band):
-        if peak.line is None:
+        if peak.source != "line":
             reach = PEAK_REACH * min(peak.centre - peak.stretch.low, peak.stretch.high - peak.centre)
             without = kept & (np.abs(omega - peak.centre) > max(reach, peak.stretch.high - peak.stretch.low))
             if without.mean() >= 1 - MAX_LEFT_OUT:

@@ -145,7 +145,7 @@ def mark_peaks(ax: Any, posterior: Posterior, table: xr.Dataset, horizontal: Fre
     peaks["where"] = horizontal.positions(peaks.frequency.to_numpy())
     peaks = peaks[peaks["where"].between(*ax.get_xlim())]
     above = offset_copy(ax.transData, ax.figure, y=7, units="points")
-    for is_line, own in peaks.groupby("is_line"):
+    for is_line, own in peaks.groupby(peaks.source == "line"):
         look = {"color": ORANGE} if is_line else {"color": GREEN, "label": "Peaks"}
         ax.plot(own["where"], own.height, "v", markersize=5, transform=above, zorder=4, **look)
     labelled: list[float] = []

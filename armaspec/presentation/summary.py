@@ -102,9 +102,12 @@ def peak_line(posterior: Posterior, prob: float) -> str:
     axis = posterior.axis
     period = with_interval(Interval(top.period, top.period_lower, top.period_upper), prob, axis.period_label)
     frequency = interval_cells(peaks.head(1), "frequency", with_range=False)[0]
+    remark = " It shows in the periodogram, but the fitted curve smooths it away." * (
+        top.source == "periodogram"
+    )
     return (
         f"Highest peak: period {period}, at {frequency} {axis.frequency_label}. "
-        f"Probability that it is real: {top.probability:.2f}."
+        f"Probability that it is real: {top.probability:.2f}.{remark}"
     )
 
 
@@ -119,13 +122,14 @@ def place_columns(posterior: Posterior, table: pd.DataFrame) -> dict[str, list[s
 
 def shown_peaks(posterior: Posterior, prob: float) -> pd.DataFrame:
     """The peaks other than lines, as text."""
-    table = peak_table(posterior, None, prob).query("not is_line")
+    table = peak_table(posterior, None, prob).query("source != 'line'")
     columns = place_columns(posterior, table) | {
         "prominence": [
             "{} ({} to {})".format(*map(factor_text, row))
             for row in table[["prominence", "prominence_lower", "prominence_upper"]].to_numpy()
         ],
         "significance": [f"{value:.1f}" for value in table.significance],
+        "seen in": list(table.source),
     }
     return pd.DataFrame(columns, [f"peak {label}" for label in table.index])
 
