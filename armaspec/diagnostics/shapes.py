@@ -2,7 +2,7 @@
 
 In a narrow band the ratio of the two powers has an F law, whose scale is the ratio of the spectra.
 What the spectra share cancels. With one shape the log ratio is a constant, under a flat prior. With two it is
-that constant plus a smooth Gaussian curve, whose size, roughness and place on the axis are averaged over.
+that constant plus a Gaussian curve, whose size, roughness and place on the axis are averaged over.
 """
 
 from itertools import product
@@ -19,13 +19,16 @@ from armaspec.types import Array
 # The bands are this many even ones, with finer ones at the lowest frequencies.
 EVEN_BANDS = 128
 LOW_BANDS = 40
-MIN_CELLS_IN_A_BAND = 2
+# A ratio of two sums of six squares keeps 86% of their information on the ratio of the spectra.
+MIN_CELLS_IN_A_BAND = 6
 # The curve is a sum of cosines of warped frequency. Its prior: the root mean square of the log ratio, the
 # number of cosines that carry it, and the warp.
-SIZES = (0.25, 0.5, 1.0, 2.0)
+SIZES = (0.35, 0.7, 1.4, 2.8)
 ROUGHNESSES = (1.5, 6.0, 24.0)
 WARPS = (0.0, 0.7, 0.95)
 COSINES = 48
+# With this probability the curve instead sharpens or shifts the features that the two spectra share.
+SHARED_FEATURES = 1 / 3
 # Newton's method on a concave function, stopped when a step would gain less than this.
 MAX_STEPS = 100
 TOLERANCE = 1e-6
@@ -34,12 +37,13 @@ MAX_MOVE = 2.0
 
 
 class Bands(NamedTuple):
-    """In each band: the log ratio of the two powers, and half the degrees of freedom of each."""
+    """In each band: the log ratio of the two powers, half the dof of each, and their mean log spectrum."""
 
     omega: Array
     log_ratio: Array
     first: Array
     second: Array
+    shared: Array
 
 
 def band_edges(omega: Array) -> Array:
@@ -65,7 +69,9 @@ def paired_bands(first: Power, second: Power) -> Bands:
         means.append(np.bincount(band, own.dof * own.whitened * relative, len(edges) - 1))
     kept = (means[0] > 0) & (means[1] > 0)
     log_ratio = np.log(means[1][kept] / dofs[1][kept]) - np.log(means[0][kept] / dofs[0][kept])
-    return Bands((edges[1:] + edges[:-1])[kept] / 2, log_ratio, dofs[0][kept] / 2, dofs[1][kept] / 2)
+    omega = (edges[1:] + edges[:-1])[kept] / 2
+    shared = sum(np.interp(omega, own.omega, own.log_density) for own in (first, second)) / 2
+    return Bands(omega, log_ratio, dofs[0][kept] / 2, dofs[1][kept] / 2, np.asarray(shared))
 
 
 def log_evidence(bands: Bands, basis: Array) -> float:
@@ -91,21 +97,26 @@ def log_evidence(bands: Bands, basis: Array) -> float:
     return float(likelihood - precision @ point**2 / 2 - np.linalg.slogdet(curvature).logabsdet / 2)
 
 
-def curve_basis(omega: Array, size: float, roughness: float, warp: float) -> Array:
-    """Of shape (band, term): cosines scaled so that the curve has this root mean square."""
+def smooth_basis(omega: Array, roughness: float, warp: float) -> Array:
+    """Of shape (band, term): cosines scaled so that the curve has a root mean square of 1."""
     terms = np.arange(1, COSINES + 1)
     variances = (1 + (terms / roughness) ** 2) ** -2
-    return (
-        size
-        * np.sqrt(2 * variances / variances.sum())
-        * np.cos(np.outer(warped_frequency(omega, warp), terms))
-    )
+    return np.sqrt(2 * variances / variances.sum()) * np.cos(np.outer(warped_frequency(omega, warp), terms))
+
+
+def feature_basis(bands: Bands) -> Array:
+    """Like `smooth_basis`: the shared log spectrum, and its change under a stretch of the frequency axis."""
+    terms = np.c_[bands.shared, np.sin(bands.omega) * np.gradient(bands.shared, bands.omega)]
+    terms -= np.average(terms, axis=0, weights=bands.first)
+    return terms / np.sqrt(2 * np.average(terms**2, axis=0, weights=bands.first) + 1e-12)
 
 
 def same_shape(first: Posterior, second: Posterior) -> float:
-    """The log Bayes factor. Above 0 it favours one shape."""
+    """The log Bayes factor. Above 0 it favours one shape. It is 0 for series too short to have one."""
     bands = paired_bands(series_power(first), series_power(second))
-    two = [
-        log_evidence(bands, curve_basis(bands.omega, *prior)) for prior in product(SIZES, ROUGHNESSES, WARPS)
-    ]
-    return log_evidence(bands, np.empty((len(bands.omega), 0))) - float(logsumexp(two) - np.log(len(two)))
+    if len(bands.omega) < 2:
+        return 0.0
+    bases = [smooth_basis(bands.omega, *prior) for prior in product(ROUGHNESSES, WARPS)]
+    weights = np.r_[np.full(len(bases), (1 - SHARED_FEATURES) / len(bases)), SHARED_FEATURES] / len(SIZES)
+    two = [[log_evidence(bands, size * basis) for basis in [*bases, feature_basis(bands)]] for size in SIZES]
+    return log_evidence(bands, np.empty((len(bands.omega), 0))) - float(logsumexp(two, b=weights))
