@@ -91,6 +91,12 @@ class Likelihood(ABC):
         sigma = np.sqrt(squares / rng.chisquare(dof, len(factors)))
         return ScaleAndMean(*self.data.original_scale(sigma, draw_slopes(factors, sigma, rng)))
 
+    def renewed_for(
+        self, specification: Specification, pacf: Vector, rng: np.random.Generator
+    ) -> "Likelihood | None":
+        """The same with a stand-in drawn under this model, if a rough autoregression would miss its memory."""
+        return None
+
     def with_own_coefficients(
         self,
         specification: Specification,

@@ -54,7 +54,13 @@ class Entry:
 
 def sample_model(target: Target, request: Request, rng: np.random.Generator) -> Drawn:
     """Find its modes, and draw its posterior."""
-    target, modes = best_chart(target, ModeSearch(target, rng).modes(target.specification), rng)
+    modes = ModeSearch(target, rng).modes(target.specification)
+    if renewed := target.likelihood.renewed_for(
+        target.specification, target.parameters.pacf(modes[0].point), rng
+    ):
+        target = target.with_(likelihood=renewed)
+        modes = ModeSearch(target, rng).modes(target.specification)
+    target, modes = best_chart(target, modes, rng)
     return Drawn(target, sample(target, modes, request, rng), 1.0)
 
 

@@ -5,6 +5,7 @@ they are then whitened under a rough model, put end to end, and coloured again, 
 their innovations. Joining the segments themselves would put a jump at every joint.
 """
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -17,9 +18,10 @@ from armaspec.models.pilot import MAX_POINTS, Burg, burg
 from armaspec.process.batch import processes_of
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Specification
-from armaspec.process.filtering import quotient
+from armaspec.process.filtering import as_rows, ma_filter, quotient
 from armaspec.process.kernels.no_data import no_marginal
 from armaspec.process.kernels.pooled import pooled_marginal
+from armaspec.process.kernels.recursions import inverse_memories
 from armaspec.process.kernels.segment_kalman import filtered_segments_marginal
 from armaspec.process.kernels.segment_whitening import whitened_marginal
 from armaspec.process.segments import Group, JointLikelihood
@@ -58,7 +60,8 @@ class SegmentsStandIn(CompleteLikelihood):
 
     def __init__(self, data: Segmented, residuals: list[Matrix], model: Specification, pacf: Vector) -> None:
         errors = innovations(residuals, model, pacf)
-        series = quotient(errors, whitening_filter(model.polynomials(pacf).ar, model.warp), len(errors))
+        ar, ma = model.polynomials(pacf)
+        series = quotient(np.convolve(errors, ma_filter(ma)), whitening_filter(ar, model.warp), len(errors))
         size = np.sqrt(np.mean(series**2))
         super().__init__(Standardised.of_zero_mean(series / size))
         groups = [
@@ -179,22 +182,31 @@ class LikelihoodOfSegments(Likelihood):
             first += len(removed.segments)
         return joined
 
-    def with_stand_in(self, autoregression: Specification, pacf: Vector, rng: np.random.Generator) -> Self:
-        """Itself, with a new stand-in drawn under this rough model."""
+    def with_stand_in(self, model: Specification, pacf: Vector, rng: np.random.Generator) -> Self:
+        """The same, with a new stand-in drawn under this rough model."""
         data = self.data
-        factor = factor_of(self._joint.marginals(autoregression, pacf[None]).gram)[0]
+        factor = factor_of(self._joint.marginals(model, pacf[None]).gram)[0]
         weights = np.r_[factor[-1, :-1], 1.0]
         sigma = np.sqrt(factor[-1:, -1] / data.dof)
-        own = self._joint.draw_own(autoregression, pacf[None], weights[None], sigma, rng)[0]
+        own = self._joint.draw_own(model, pacf[None], weights[None], sigma, rng)[0]
         by_group = np.split(own, np.cumsum([group.count for group in data.groups[:-1]]))
         residuals = [
-            self._filled(
-                group, (weights @ group.shared - slopes @ group.own) / sigma, autoregression, pacf, rng
-            )
+            self._filled(group, (weights @ group.shared - slopes @ group.own) / sigma, model, pacf, rng)
             for group, slopes in zip(data.groups, by_group, strict=True)
         ]
-        self.stand_in = SegmentsStandIn(data, residuals, autoregression, pacf)
-        return self
+        # A copy shares the tables, and leaves the stand-in of any other thread as it is.
+        renewed = copy(self)
+        renewed.stand_in = SegmentsStandIn(data, residuals, model, pacf)
+        return renewed
+
+    def renewed_for(
+        self, specification: Specification, pacf: Vector, rng: np.random.Generator
+    ) -> Self | None:
+        if self.stand_in is None or specification.is_autoregression:
+            return None
+        limit = self.data.typical_length // 2
+        memory = inverse_memories(as_rows(specification.polynomials(pacf).ma), limit)[0]
+        return self.with_stand_in(specification, pacf, rng) if memory == limit else None
 
     def _filled(
         self, group: Group, rows: Matrix, model: Specification, pacf: Vector, rng: np.random.Generator
