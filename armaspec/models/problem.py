@@ -39,13 +39,11 @@ def problem_of(
     segments: bool = False,
 ) -> Problem:
     """The arguments are those of `armaspec.fit`, but ``lines`` can only name frequencies."""
-    differencing = Differencing(whole(d, "The order of differencing d", 0, 2))
-    if seasonal and seasonal.d:
-        differencing = replace(differencing, seasonal=seasonal.d, period=seasonal.period)
-        if period is not None and seasonal.period % period == 0:
-            raise InputError("Seasonal differencing already removes a fixed seasonal mean. Leave out period.")
+    differencing = differencing_of(d, seasonal)
+    if differencing.seasonal and period is not None and differencing.period % period == 0:
+        raise InputError("Seasonal differencing already removes a fixed seasonal mean. Leave out period.")
     mean_model = MeanModel.checked(differencing, trend, period, harmonics)
-    transform = None if transform is None else one_of(transform, "transform", ["log"])
+    transform = checked_transform(transform)
     observations = (as_segments if checked_flag(segments) else as_observations)(y, exog, fs, unit)
     if transform:
         observations = logarithms(observations)
@@ -53,6 +51,21 @@ def problem_of(
         axis = observations.axis
         mean_model = replace(mean_model, lines=named_lines(lines, axis.fs, axis.frequency_label))
     return Problem(observations, mean_model, transform)
+
+
+def differencing_of(d: int, seasonal: SeasonalOrder | None) -> Differencing:
+    """From the user's orders."""
+    ordinary = whole(d, "The order of differencing d", 0, 2)
+    return (
+        Differencing(ordinary, seasonal.d, seasonal.period)
+        if seasonal and seasonal.d
+        else Differencing(ordinary)
+    )
+
+
+def checked_transform(transform: str | None) -> str | None:
+    """None, or "log"."""
+    return None if transform is None else one_of(transform, "transform", ["log"])
 
 
 def logarithms(observations: Observations) -> Observations:

@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 
 from armaspec.errors import InputError
+from armaspec.models.candidates import SeasonalOrder
+from armaspec.models.problem import checked_transform, differencing_of, logarithms
 from armaspec.process.differencing import Differencing
 from armaspec.process.polynomials import to_pacf
 from armaspec.results.components import Component
@@ -17,11 +19,10 @@ from armaspec.sampling.convergence import Convergence, assess
 from armaspec.series import Observations
 from armaspec.series.mean import MeanModel
 from armaspec.types import Array
-from armaspec.validation import one_of, whole
+from armaspec.validation import whole
 
 # Longer variables are curves computed from the parameters, and would only slow the verdict.
 MAX_JUDGED_SIZE = 200
-MAX_DIFFERENCES = 2
 
 
 @dataclass(frozen=True)
@@ -125,13 +126,11 @@ class Trace:
 
 def checked_differencing(d: int, seasonal_order: Any) -> Differencing:
     """From ``d`` and statsmodels' (P, D, Q, s). Its period is s, even if D is 0."""
-    ordinary = whole(d, "The order of differencing d", 0, MAX_DIFFERENCES)
-    if seasonal_order is None:
-        return Differencing(ordinary)
-    if not isinstance(seasonal_order, list | tuple) or len(seasonal_order) != 4:
-        raise InputError(f"seasonal_order must be four whole numbers (P, D, Q, s), not {seasonal_order!r}.")
-    _, seasonal, _, period = seasonal_order
-    return Differencing(ordinary, whole(seasonal, "D", 0, MAX_DIFFERENCES), whole(period, "The period s", 2))
+    seasonal = SeasonalOrder.checked(seasonal_order)
+    differencing = differencing_of(d, seasonal)
+    if seasonal_order is None or seasonal_order[-1] == 0:
+        return differencing
+    return replace(differencing, period=whole(seasonal_order[-1], "The seasonal period s", 2))
 
 
 def trend_in(trace: Trace) -> str:
@@ -144,36 +143,57 @@ def trend_in(trace: Trace) -> str:
 
 def transformed(observations: Observations, transform: str | None) -> Observations:
     """The series that the model saw."""
-    if transform is None:
-        return observations
-    one_of(transform, "transform", ("log",))
-    if np.nanmin(observations.values) <= 0:
-        raise InputError('transform="log" needs a series whose values are all positive.')
-    return replace(observations, values=np.log(observations.values))
+    return logarithms(observations) if checked_transform(transform) else observations
 
 
-def component_of(trace: Trace, regressor_names: list[str], has_mean: bool, period: int) -> Component:
+def beta_of(trace: Trace, observations: Observations, mean_model: MeanModel) -> Array:
+    """The coefficients of one series, as a `Component` holds them."""
+    beta = trace.rows(trace.shared_name("beta"))
+    if trace.means().shape[1] > 1:
+        # A mean that varies already holds the effect of the model's own regressors.
+        beta = beta[:, :0]
+    elif mean_model.has_mean:
+        beta = np.hstack([trace.means(), beta])
+    if beta.shape[1] != len(names := mean_model.names(observations.exog_names)):
+        raise InputError(
+            f"The trace's mean and beta have {beta.shape[1]} columns, but the regressors are "
+            f"{names}. Give the model's exog, trend and period."
+        )
+    return beta
+
+
+def beta_of_segments(trace: Trace, observations: Observations, mean_model: MeanModel) -> Array:
+    """The same for segments."""
+    count = len(observations.segments)
+    shared = trace.rows(trace.shared_name("beta"))
+    own = [trace.means(), trace.rows(trace.shared_name("segment_beta"))]
+    terms = [int(mean_model.has_mean), len(mean_model.names(())) - mean_model.has_mean]
+    if [part.shape[1] for part in (shared, *own)] != [
+        len(observations.exog_names),
+        *np.multiply(terms, count),
+    ]:
+        raise InputError(f"The trace needs the mean, beta and segment_beta of the fit's {count:,} segments.")
+    by_segment = np.concatenate(
+        [part.reshape(len(part), count, size) for part, size in zip(own, terms, strict=True)], -1
+    )
+    return np.hstack([shared, by_segment.reshape(len(shared), -1)])
+
+
+def component_of(trace: Trace, beta: Array, period: int) -> Component:
     """The trace as one sampled model. ``period`` is that of ``sar`` and ``sma``, or 1 if none was given."""
     ordinary, p = trace.pacf("")
     seasonal, seasonal_p = trace.pacf("s")
     if seasonal.size and period == 1:
         raise InputError("The trace has sar or sma, so give seasonal_order=(P, D, Q, s).")
-    of_white_noise = {trace.mean, trace.sigma, *map(trace.shared_name, ("sigma", "mean", "beta"))}
+    of_white_noise = {
+        trace.mean,
+        trace.sigma,
+        *map(trace.shared_name, ("sigma", "mean", "beta", "segment_beta")),
+    }
     if not (ordinary.size or seasonal.size or set(trace.posterior.data_vars) <= of_white_noise):
         raise InputError(
             f"The trace has no {trace.prefix}ar or {trace.prefix}ma, only {list(trace.posterior.data_vars)}. "
             "If their names start with something else, give it as prefix."
-        )
-    beta = trace.rows(trace.shared_name("beta"))
-    if trace.means().shape[1] > 1:
-        # A mean that varies already holds the effect of the model's own regressors.
-        beta = beta[:, :0]
-    elif has_mean:
-        beta = np.hstack([trace.means(), beta])
-    if beta.shape[1] != len(regressor_names):
-        raise InputError(
-            f"The trace's mean and beta have {beta.shape[1]} columns, but the regressors are "
-            f"{regressor_names}. Give the model's exog, trend and period."
         )
     return Component(
         specification=arma_of(p, ordinary.shape[1] - p, seasonal_p, seasonal.shape[1] - seasonal_p, period),
@@ -191,11 +211,14 @@ def tree_of_trace(
     trace: Trace, observations: Observations, mean_model: MeanModel, period: int, transform: str | None
 ) -> xr.DataTree:
     """The tree of `Fit.from_trace`. ``observations`` are already transformed."""
-    means = trace.means()
+    is_segmented = len(observations.segments) > 1
+    means = trace.means()[:, : 0 if is_segmented else None]
     length = len(observations.values)
     if 1 < means.shape[1] < length:
         raise InputError(f"The trace's mean has {means.shape[1]:,} values, but the series has {length:,}.")
-    component = component_of(trace, mean_model.names(observations.exog_names), mean_model.has_mean, period)
+    component = component_of(
+        trace, (beta_of_segments if is_segmented else beta_of)(trace, observations, mean_model), period
+    )
     settings = order_settings(component.specification, mean_model.differencing)
     settings |= {"prior": None, "weighted_under": None, "seed": 0, "transform": transform and "log"}
     owners = np.zeros(trace.shape, int)
