@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from armaspec.diagnostics.departures.masking import without_outliers
 from armaspec.errors import ConvergenceWarning, InputError, ModelWarning
+from armaspec.interrupts import plain_interrupts
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
 from armaspec.models.lines import find_lines
 from armaspec.models.orders import Drawn, average_models, sample_model
@@ -173,7 +174,7 @@ def fit_quietly(
         table = averaged.table if averaged else None
         return build_tree(components, chains, draws, observations, mean_model, settings, table, rng)
 
-    with one_blas_thread():
+    with one_blas_thread(), plain_interrupts():
         masks = outliers is not None and one_of(outliers, "outliers", ("keep", "mask")) == "mask"
         tree = without_outliers(tree_of, problem.observations) if masks else tree_of(problem.observations, {})
     return Fit(tree, prior)

@@ -45,3 +45,17 @@ def held_interrupts() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
     if pressed.is_set():
         raise KeyboardInterrupt
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Raise Ctrl-C as itself. Python wraps one that arrives as a kernel returns in a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -45,6 +45,11 @@ LONG_TAIL_ROOM = 1.3
 SHORT_TAIL = 64
 # The prior weight also falls as exp(−(degree/this)²), so that a dear member has to earn its cost.
 DEAR_DEGREE = 128
+# Gaps within a filter's memory of each other are dear too. The prior weight falls by e for each so many
+# seconds that they add to a draw, and to zero at the second figure, at which a fit would take a minute.
+DEAR_GAP_SECONDS = 2e-4
+MAX_GAP_SECONDS = 0.01
+MEMORIES = 2 ** np.arange(3, 17)
 # A member whose degree is cut short by the length of the series needs this much room beyond its reach.
 MIN_ROOM = 1.2
 # The likelihood is exact to this, relative to the last coefficient.
@@ -92,11 +97,21 @@ def reach_at(step: int) -> float:
 
 @dataclass(frozen=True)
 class Grid:
-    """The members for a series of ``dof`` degrees of freedom whose filter may remember ``max_memory`` points."""
+    """The members for a series of ``dof`` degrees of freedom.
+
+    A member's filter may remember ``max_memory`` points, and have ``max_order`` terms. ``gap_seconds`` is
+    what the series' gaps add to the cost of a draw, for each of the `MEMORIES`.
+    """
 
     dof: int
     max_memory: int
     max_order: int = MAX_DEGREE
+    gap_seconds: tuple[float, ...] = (0.0,) * len(MEMORIES)
+
+    @cached_property
+    def _affordable_memory(self) -> int:
+        too_dear = MEMORIES[np.array(self.gap_seconds) > MAX_GAP_SECONDS]
+        return int(too_dear.min(initial=self.max_memory))
 
     @cached_property
     def max_degrees(self) -> dict[int, int]:
@@ -108,7 +123,7 @@ class Grid:
         for step in steps:
             warp = warp_at(step)
             found[step] = bisect_right(
-                degrees, self.max_memory, key=lambda p: memory(p, warp, MEMORY_TOLERANCE) + 1
+                degrees, self._affordable_memory, key=lambda p: memory(p, warp, MEMORY_TOLERANCE) + 1
             )
         return {step: degree for step, degree in found.items() if degree >= MIN_DEGREE}
 
@@ -132,7 +147,13 @@ class Grid:
 
     def _log_weight(self, place: Place) -> float:
         halvings = abs(place.warp_step) / WARP_HALVING + place.reach_step / REACH_HALVING
-        return -np.log(2) * halvings - (self.member(place).degree / DEAR_DEGREE) ** 2
+        member = self.member(place)
+        cost = (member.degree / DEAR_DEGREE) ** 2
+        if any(self.gap_seconds):
+            cost += (
+                np.interp(memory(member.degree, member.warp), MEMORIES, self.gap_seconds) / DEAR_GAP_SECONDS
+            )
+        return -np.log(2) * halvings - cost
 
     def log_prior(self, place: Place) -> float:
         """The member's prior probability within the family."""

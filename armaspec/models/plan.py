@@ -1,17 +1,19 @@
 """Which models a fit samples or weighs, given the user's choice and the series."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from armaspec.errors import InputError
 from armaspec.models import candidates as rules
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
-from armaspec.models.flexible import Grid
+from armaspec.models.flexible import MEMORIES, Grid
 from armaspec.models.likelihood import max_lags
 from armaspec.models.stand_ins import can_be_filled
 from armaspec.priors import Prior
 from armaspec.priors.density import forms_of
 from armaspec.process.families import Specification
+from armaspec.process.gap_tables import GapPattern
 from armaspec.series.mean import MeanModel
 from armaspec.series.regression import Standardised, check_enough
 
@@ -95,6 +97,9 @@ def flexible_grid(data: Standardised) -> Grid | None:
     if (len(data.gaps) or data.max_memory < data.length) and not can_be_filled(data):
         return None
     grid = Grid(data.dof, min(data.max_memory, max_lags(data)), data.max_order)
+    if len(data.gaps):
+        pattern = GapPattern(data.columns, data.gaps, data.differencing, warp=0.0)
+        grid = replace(grid, gap_seconds=tuple(map(pattern.factoring_seconds, MEMORIES.tolist())))
     return grid if grid.places else None
 
 

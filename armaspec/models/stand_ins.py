@@ -24,6 +24,8 @@ MIN_REGRESSORS = 4
 # With fewer points for each regressor, or fewer in all, it is cheap too, and a stand-in would be poor.
 MIN_POINTS_PER_REGRESSOR = 25
 MIN_POINTS_WITH_GAPS = 60
+# Up to this many values a filled series is cheap with its regressors, and with them it is a closer stand-in.
+MAX_VALUES_WITH_REGRESSORS = 15_000
 # Scattered gaps can be filled faithfully up to this share, and a few long ones up to that.
 MAX_SCATTERED_SHARE = 0.15
 MAX_SHARE_IN_LONG_GAPS = 0.6
@@ -88,9 +90,11 @@ def with_stand_in(
         levels = processes_of(autoregression, pacf[None]).fill_gaps(levels[None], data.differencing, rng)[0]
         residual = sigma * data.differencing.apply(levels)
         # Any fillers give the same exact likelihood, but plausible ones keep its digits.
-        likelihood = LikelihoodWithGaps(
-            replace(data, columns=np.vstack([data.columns[:-1], regression + residual]))
-        )
+        data = replace(data, columns=np.vstack([data.columns[:-1], regression + residual]))
+        likelihood = LikelihoodWithGaps(data)
+        if data.columns.size <= MAX_VALUES_WITH_REGRESSORS:
+            likelihood.stand_in = CompleteLikelihood(replace(data, gaps=data.gaps[:0]))
+            return likelihood
     columns = (
         np.vstack([np.ones(data.length), residual - residual.mean()]) if data.has_mean else residual[None]
     )

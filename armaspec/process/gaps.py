@@ -21,6 +21,7 @@ from armaspec.process.families.base import Polynomials
 from armaspec.process.filtering import ar_filter, as_rows, ma_filter, quotient
 from armaspec.process.gap_tables import GapPattern, Tables
 from armaspec.process.kernels.gap_corrections import gap_corrections
+from armaspec.process.kernels.gap_runs import run_corrections
 from armaspec.process.kernels.recursions import inverse_memories
 from armaspec.process.laws.kalman import kalman_seconds
 from armaspec.process.laws.whitening import is_long_autoregression
@@ -134,9 +135,21 @@ class GappyLikelihood:
         with self._lock:
             if order not in self._tables:
                 self._tables[order] = self._pattern.tables(order)
-            tables = self._tables[order]
-        pulls = (products @ tables.pulls).reshape(len(weights), len(self._pattern.columns), -1)
-        entries = products @ tables.entries
-        return gap_corrections(
-            weights, entries, tables.kinds, tables.envelope, pulls, tables.start, tables.finish, max_condition
-        )
+            runs, scattered = self._tables[order]
+        count = len(self._pattern.columns)
+        shape = (len(weights), count, -1)
+        parts = []
+        if runs:
+            pulls = (products @ runs.pulls).reshape(shape)
+            parts.append(run_corrections(products @ runs.bands, runs.lengths, pulls, max_condition))
+        if scattered:
+            pulls = (products @ scattered.pulls).reshape(shape)
+            entries = products @ scattered.entries
+            ends = scattered.start, scattered.finish
+            parts.append(
+                gap_corrections(
+                    weights, entries, scattered.kinds, scattered.envelope, pulls, *ends, max_condition
+                )
+            )
+        log_det = sum((part[0] for part in parts), np.zeros(len(weights)))
+        return log_det, sum((part[1] for part in parts), np.zeros((len(weights), count, count)))

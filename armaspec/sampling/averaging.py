@@ -62,23 +62,35 @@ class Candidate:
             log_weights = log_weights + log_mean(ratios)
         elif self.precise:
             log_weights = fresh_weights(density, self.proposal, self.error_sought, self.rng)
-        found = by_importance(log_weights)
-        # In many dimensions a few weights can carry the mean, which then falls far short.
-        self.integral = found._replace(log=max(found.log, self.integral.log - 1)) if wide else found
+        if self._has_useful_mixture:
+            self.integral = by_importance(log_weights)
+
+    @property
+    def _has_useful_mixture(self) -> bool:
+        if self.proposal is None:
+            return False
+        return (
+            self.density.size <= TUNING.mixture_reach or self.proposal.efficiency > TUNING.min_wide_efficiency
+        )
+
+    @property
+    def is_screened(self) -> bool:
+        """A model without parameters needs no screening."""
+        return self.proposal is not None or self.density.size == 0
 
     def draw(self, request: Request, weight: float, is_heaviest: bool) -> None:
         """Sample it in the cheapest way that meets the standard, and improve the integral with the draws."""
         self.drawn = None
-        if self.integral.method == "laplace":
+        if not self.is_screened:
             self.screen()
-        # A mixture may miss narrow modes, which matters where they could move the average.
-        if len(self.modes) == 1 or weight < TUNING.full_standard_weight:
+        # A model with a move of its own has narrow modes that a mixture misses, and they may move the average.
+        if len(self.modes) == 1 or self.density.move is None or weight < TUNING.full_standard_weight:
             self.drawn = self._with_descendants(request) if is_heaviest else self._resampled(request)
         if self.drawn is None or not self.drawn.convergence.converged:
             self.drawn = sample(self.density, self.modes, request, self.rng, self.proposal)
         elif not is_heaviest:
             return
-        if self.proposal and self.integral.method != "bridge":
+        if self.proposal and self._has_useful_mixture and self.integral.method != "bridge":
             self.integral = by_bridge_sampling(
                 self.density, self.drawn, self.proposal, self.error_sought, self.rng
             )
@@ -107,7 +119,8 @@ class Candidate:
             return None
         for _ in range(TUNING.resampling_attempts if is_slight else 1):
             chains, log_weights = from_proposal(self.density, proposal, request, self.rng)
-            self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
+            if self._has_useful_mixture:
+                self.integral = min(by_importance(log_weights), self.integral, key=lambda found: found.error)
             watched = self.density.watched(chains.points).reshape(request.chains, request.draws, -1)
             convergence = assess_resampled(watched, request.slack)
             if convergence.converged:
@@ -162,7 +175,7 @@ def due_for_screening(candidates: list[Candidate]) -> list[Candidate]:
         )
         if candidate.precise:
             margin = TUNING.screening_margin_precise
-        if candidate.integral.method == "laplace" and weight > np.exp(-margin):
+        if not candidate.is_screened and weight > np.exp(-margin):
             due.append(candidate)
     return due
 
@@ -178,6 +191,6 @@ def due_for_sampling(candidates: list[Candidate], request: Request) -> list[tupl
     for index in wanted:
         share = float(weights[index] / weights[wanted].sum())
         drawn = candidates[index].drawn
-        if drawn is None or len(drawn.chains.points) < min(total, share * total + 1):
+        if drawn is None or len(drawn.chains.points) < TUNING.min_share_of_due * share * total:
             due.append((candidates[index], share))
     return due

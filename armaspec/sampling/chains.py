@@ -8,7 +8,7 @@ import numpy as np
 
 from armaspec.compiled.nuts import run_chain
 from armaspec.sampling.density import Evaluation, LogDensity
-from armaspec.sampling.detours import plan_detour, resample_in_order
+from armaspec.sampling.detours import Detour, plan_detour, resample_in_order
 from armaspec.sampling.tuning import Effort
 from armaspec.threads import Workers
 from armaspec.types import Array, Matrix
@@ -65,9 +65,10 @@ def run_nuts(
     effort: Effort,
     request: Request,
     rng: np.random.Generator,
+    detour: Detour | None = None,
 ) -> Chains:
     """``basis @ basis.T`` is about the posterior's covariance. The draws do not depend on the cores."""
-    detour = plan_detour(density, rough, basis, effort)
+    detour = detour or plan_detour(density, rough, basis, effort)
     length = round(request.draws * effort.thinning * detour.lengthening)
     starts = sound_starts(density.guide, rough, request.chains)
     triangle = np.linalg.qr(basis.T, mode="r").T

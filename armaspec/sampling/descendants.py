@@ -4,6 +4,7 @@ Each move leans on a *reference*, a density that resembles the posterior. It kee
 the likeness is, and where that is fair it gives a draw for a tenth of the cost of NUTS or less.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -13,6 +14,7 @@ import numpy as np
 from armaspec.interrupts import check_interrupt
 from armaspec.sampling.chains import Chains
 from armaspec.sampling.density import Evaluation, LogDensity
+from armaspec.sampling.detours import Detour
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Array, Matrix, Vector
 
@@ -55,11 +57,15 @@ class Normal:
 
 
 class Descent(NamedTuple):
-    """Each of NUTS's draws becomes ``count`` draws, which are ``moves`` offers apart."""
+    """Each of NUTS's draws becomes ``count`` draws, which are ``moves`` offers apart.
+
+    With a ``detour`` the offers are judged by its density, and only their outcome by the posterior.
+    """
 
     reference: Reference
     count: int
     moves: int
+    detour: Detour | None = None
 
 
 class Walkers(NamedTuple):
@@ -79,7 +85,9 @@ class Walkers(NamedTuple):
         return Walkers(pick(self.points, offers.points), evaluation)
 
 
-def moved(density: LogDensity, walkers: Walkers, descent: Descent, rng: np.random.Generator) -> Walkers:
+def moved(
+    evaluate: Callable[[Matrix], Evaluation], walkers: Walkers, descent: Descent, rng: np.random.Generator
+) -> Walkers:
     """After as many offers as make a draw."""
 
     def log_weights(own: Walkers) -> Vector:
@@ -88,17 +96,23 @@ def moved(density: LogDensity, walkers: Walkers, descent: Descent, rng: np.rando
     for _ in range(descent.moves):
         check_interrupt()
         points = descent.reference.offer(walkers.points, rng)
-        offers = Walkers(points, density.evaluate(points))
+        offers = Walkers(points, evaluate(points))
         walkers = walkers.after(offers, log_weights(offers) - log_weights(walkers), rng)
     return walkers
 
 
-def moved_by_stand_in(
+def next_generation(
     density: LogDensity, walkers: Walkers, descent: Descent, rng: np.random.Generator
 ) -> Walkers:
-    """Move under the stand-in, and accept the result by the posterior's ratio to it."""
-    before = Walkers(walkers.points, density.guide.evaluate(walkers.points))
-    after = moved(density.guide, before, descent, rng)
+    """One new draw from each."""
+    if (detour := descent.detour) is None:
+        return moved(density.evaluate, walkers, descent, rng)
+
+    def evaluate(points: Matrix) -> Evaluation:
+        return Evaluation(detour.logp(points), np.empty((len(points), 0)))
+
+    before = Walkers(walkers.points, evaluate(walkers.points))
+    after = moved(evaluate, before, descent, rng)
     offers = Walkers(after.points, density.evaluate(after.points))
     gain = offers.evaluation.logp - walkers.evaluation.logp
     return walkers.after(offers, gain - (after.evaluation.logp - before.evaluation.logp), rng)
@@ -109,11 +123,10 @@ def with_descendants(
 ) -> Chains:
     """Each draw, followed by those that descend from it and repeat its statistics."""
     walkers = Walkers(chains.points, chains.evaluation)
-    move = moved_by_stand_in if density.stand_in and descent.moves > 1 else moved
     generations = []
     for generation in range(descent.count):
         if generation:
-            walkers = move(density, walkers, descent, rng)
+            walkers = next_generation(density, walkers, descent, rng)
         statistics = chains.statistics | {
             "jumped": np.any(walkers.points != chains.points, axis=1),
             # A divergence is counted once.

@@ -20,6 +20,8 @@ from armaspec.types import Array, Matrix, Vector
 
 # Rough draws nearer the wall than this many bridge widths would overstate the time spent on the bridge.
 MAX_BRIDGE_RATIO = 20.0
+# A stand-in keeps at least this share of its curvature, so that it stays a density.
+MIN_POWER = 0.1
 
 
 class Detour(NamedTuple):
@@ -31,6 +33,10 @@ class Detour(NamedTuple):
     lengthening: float
     is_posterior: bool
     fold: Fold | None = None
+
+    def logp(self, points: Matrix) -> Vector:
+        """At each row, up to a constant."""
+        return self.power * self.density.evaluate(points).logp + points @ self.slope
 
     def run(
         self, start: Vector, basis: Matrix, nuts: Callable[[CompiledDensity], Chain]
@@ -61,8 +67,10 @@ def plan_detour(density: LogDensity, rough: Matrix, basis: Matrix, effort: Effor
     """``rough`` are rough posterior draws, and ``basis @ basis.T`` is about their covariance."""
     detour = Detour(density, 1.0, np.zeros(density.size), 1.0, is_posterior=True)
     if density.stand_in:
+        # In many dimensions the posterior's own gradient is dearer than any lengthening.
+        is_wide = density.size > TUNING.min_size_for_any_stand_in
         cheaper, spread = matched_stand_in(density, density.stand_in, rough)
-        if spread < TUNING.max_stand_in_spread or not density.has_gradient:
+        if spread < TUNING.max_stand_in_spread or not density.has_gradient or is_wide:
             detour = cheaper
     if density.ledge:
         detour = detour._replace(fold=fold_at(density.ledge, rough, basis))
@@ -92,7 +100,9 @@ def matched_stand_in(density: LogDensity, stand_in: LogDensity, rough: Matrix) -
     fitted = np.linalg.lstsq(predictors, exact)[0]
     variance = float(np.sum((exact - predictors @ fitted) ** 2) / spare)
     lengthening = float(np.exp(min(variance, np.log(TUNING.max_lengthening))))
-    return Detour(stand_in, fitted[0], fitted[1:], lengthening, is_posterior=False), np.sqrt(variance)
+    return Detour(stand_in, max(fitted[0], MIN_POWER), fitted[1:], lengthening, is_posterior=False), np.sqrt(
+        variance
+    )
 
 
 def resample_in_order(log_weights: Vector, draws: int, rng: np.random.Generator) -> Array:

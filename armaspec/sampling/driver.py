@@ -9,6 +9,7 @@ from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.convergence import Convergence, assess
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.descendants import Descent, Normal, with_descendants
+from armaspec.sampling.detours import plan_detour
 from armaspec.sampling.jumps import passes
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
@@ -103,11 +104,10 @@ def plain_nuts(
     else:
         efforts = [TUNING.quick if nearly_normal else TUNING.careful]
     descendants = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
-    if wide and descendants > 1 and misfit < TUNING.max_misfit_for_descent:
-        # So many moves leave an effective sample size of about a third of the draws.
-        descent = Descent(Normal(mode.point, mode.basis, misfit), descendants, int(np.ceil(0.5 + misfit**2)))
+    if wide and not density.has_wall and descendants > 1 and misfit < TUNING.max_misfit_for_descent:
+        descent = descent_by_normal(density, mode, misfit, rough, descendants)
         found = nuts_and_descendants(density, rough, mode.basis, TUNING.quick_and_wide, descent, request, rng)
-        if found.convergence.converged and not density.has_wall:
+        if found.convergence.converged:
             return found, True
     for effort in efforts:
         request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
@@ -124,6 +124,18 @@ def plain_nuts(
     return found, wide and not density.has_wall
 
 
+def descent_by_normal(density: LogDensity, mode: Mode, misfit: float, rough: Matrix, count: int) -> Descent:
+    """The mode and its misfit are the stand-in's, if there is one."""
+    # So many moves leave an effective sample size of about a third of the draws.
+    moves = int(np.ceil(0.5 + misfit**2))
+    detour = plan_detour(density, rough, mode.basis, TUNING.quick_and_wide)
+    if detour.is_posterior:
+        return Descent(Normal(mode.point, mode.basis, misfit), count, moves)
+    basis = mode.basis / np.sqrt(detour.power)
+    centre = mode.point + basis @ (detour.slope @ basis)
+    return Descent(Normal(centre, basis, misfit), count, moves + 1, detour)
+
+
 def nuts_and_descendants(
     density: LogDensity,
     rough: Matrix,
@@ -136,7 +148,8 @@ def nuts_and_descendants(
     """NUTS makes a few of the draws, and cheaper moves make the rest from those."""
     request.workers.tell(description="Sampling")
     fewer = replace(request, draws=-(-request.draws // descent.count))
-    chains = with_descendants(density, run_nuts(density, rough, basis, effort, fewer, rng), descent, rng)
+    chains = run_nuts(density, rough, basis, effort, fewer, rng, descent.detour)
+    chains = with_descendants(density, chains, descent, rng)
     rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]
     return judged(density, chains.take(rows.ravel()), request)
 

@@ -48,7 +48,7 @@ class Tuning(NamedTuple):
     max_descendants: int = 16
     # Independent offers are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
     misfit_for_right_angle: float = 1.1
-    max_misfit_for_descent: float = 3.5
+    max_misfit_for_descent: float = 2.1
     # The main model of an average, if its mixture is this efficient: a short run, and so many descendants.
     min_descent_efficiency: float = 0.3
     brief: Effort = Effort(NutsSettings(tune=50, target_accept=0.9, maxdepth=4))
@@ -82,6 +82,7 @@ class Tuning(NamedTuple):
     min_wall_clearance: float = 0.1
     # Log weights of this spread halve the effective sample size. A worse stand-in is not worth using.
     max_stand_in_spread: float = 0.85
+    min_size_for_any_stand_in: int = 100
     # Up to this spread, over so many draws, a stand-in can take the posterior's place until the last step.
     close_stand_in_spread: float = 0.5
     stand_in_probes: int = 40
@@ -118,6 +119,8 @@ class Tuning(NamedTuple):
     screening_margin_without_wall: float = 5.0
     screening_margin_precise: float = 20.0
     screening_batch: int = 400
+    # In many dimensions a less efficient mixture tells less of the integral than the normal approximation.
+    min_wide_efficiency: float = 0.04
     # A minor model is resampled from its mixture if that is this efficient, to this effective sample size.
     min_resampling_efficiency: float = 0.1
     resampled_ess_share: float = 0.5
@@ -136,6 +139,8 @@ class Tuning(NamedTuple):
     # Sampling changes the weights a little, and spare draws save a second run.
     spare_draws_factor: float = 1.2
     spare_draws_share: float = 0.02
+    # Down to this share of its due, a model repeats some draws and is not run again.
+    min_share_of_due: float = 0.75
 
 
 TUNING = Tuning()

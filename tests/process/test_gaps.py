@@ -6,7 +6,7 @@ from dense_models import DIFFERENCINGS, MODELS, complete_precision, gap_pattern,
 
 from armaspec.process import gaps as gaps_module
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
-from armaspec.process.families import Arma, Flexible, SeasonalArma
+from armaspec.process.families import Arma, Flexible, Flexible, SeasonalArma
 from armaspec.process.gaps import GappyLikelihood
 from armaspec.process.kernels.kalman import kalman_marginal
 
@@ -83,3 +83,22 @@ def test_threads_get_the_same_answers():
     expected = GappyLikelihood(*arguments).corrections(Arma(2, 1), np.vstack(batches))
     assert expected.usable.all()
     np.testing.assert_allclose(np.vstack(grams), expected.gram, rtol=1e-10)
+
+
+@pytest.mark.usefixtures("at_any_cost")
+@pytest.mark.parametrize("specification", [Arma(3, 0), Arma(2, 1), Flexible(8, 0.3, 1.0, 2.0)], ids=str)
+@pytest.mark.parametrize("differencing", DIFFERENCINGS.values(), ids=DIFFERENCINGS)
+def test_lone_runs_match_dense_algebra(specification, differencing):
+    rng = np.random.default_rng(3)
+    n = 900
+    pacf = some_pacf(specification, 1, rng, size=0.4)
+    levels = rng.normal(size=(2, n))
+    gaps = np.r_[2, 200:230, 420:620, 880:897]
+    likelihood = GappyLikelihood(differencing.apply(levels), gaps, differencing, specification.warp)
+    corrections = likelihood.corrections(specification, pacf)
+    assert all(len(tables.runs.lengths) == 2 for tables in likelihood._tables.values())
+    precision = complete_precision(specification, pacf[0], differencing, n)
+    inner = precision[np.ix_(gaps, gaps)]
+    pulls = precision[gaps] @ levels.T
+    assert corrections.log_det[0] == pytest.approx(np.linalg.slogdet(inner)[1], abs=1e-6)
+    np.testing.assert_allclose(corrections.gram[0], pulls.T @ np.linalg.solve(inner, pulls), atol=1e-6)
