@@ -1,16 +1,19 @@
+from functools import cache
+
 import arviz as az
 import dense
 import made_up
 import numpy as np
 import pytensor.tensor as pt
 import pytest
-from fits import B, awkward, draw_of, quiet_fit, sunspots
+from fits import B, awkward, draw_of, quiet_fit
 from scipy import special, stats
 
 import armaspec
 from armaspec import InputError, Process, priors
 from armaspec.diagnostics import predictive
 from armaspec.diagnostics.checks import failed
+from armaspec.fitting import fit_quietly
 from armaspec.process.families import Arma
 from armaspec.series.mean import MeanModel
 
@@ -22,11 +25,27 @@ def last_given_the_rest(ar, ma, d, u):
     return -row[:-1] @ u[seen][:-1] / row[-1], row[-1] ** -0.5
 
 
+def drift_of(fit, d, chain, draw):
+    """After one difference the mean is a drift."""
+    return float(fit.idata.posterior["mean"][chain, draw]) if d == 1 else 0.0
+
+
+def misfit(y, order, *arguments, **options):
+    """Of a model that is meant to be wrong, or too simple for a real series."""
+    return fit_quietly(y, order, *arguments, seed=1, progressbar=False, **options)
+
+
+@cache
+def sunspots(order):
+    return misfit(armaspec.read_series("sunspots"), order)
+
+
 @pytest.mark.parametrize("d", [0, 1, 2])
 def test_terms_match_the_dense_conditional_normal(d):
     fit = awkward(d)
     (ar, ma, sigma, mean), y = draw_of(fit, 1, 7), fit.idata.observed_data.y.values
-    u, seen = y - mean, np.isfinite(y)
+    u = y - mean - drift_of(fit, d, 1, 7) * np.arange(len(y))
+    seen = np.isfinite(y)
     precision = dense.precision(ar, ma, d, seen) / sigma**2
     spread = np.diag(precision) ** -0.5
     expected = stats.norm.logpdf(precision @ u[seen] * spread**2, scale=spread)
@@ -43,7 +62,9 @@ def test_forecasts_match_the_dense_mixture(d):
     y, laws = fit.idata.observed_data.y.values, []
     for chain, draw in np.ndindex(4, 3):
         ar, ma, sigma, mean = draw_of(few, chain, draw)
-        centre, scale = last_given_the_rest(ar, ma, d, np.r_[y - mean, [np.nan] * 3])
+        drifted = drift_of(few, d, chain, draw) * np.arange(len(y) + 3)
+        centre, scale = last_given_the_rest(ar, ma, d, np.r_[y - mean, [np.nan] * 3] - drifted)
+        centre += drifted[-1]
         slope = float(few.idata.posterior.beta[chain, draw, 0])
         laws.append(
             (centre + mean[0] + slope * (rain[2] - float(fit.idata.constant_data.exog[0, 0])), sigma * scale)
@@ -104,9 +125,7 @@ def test_replicates_are_fresh_and_leave_one_out_draws_are_not():
 @pytest.mark.parametrize("which", ["differenced", "averaged"])
 def test_arviz_works_unmodified(which):
     y = B.simulate(300, 3)
-    fit, rival = (
-        (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), quiet_fit(y, (1, 0, 0)))
-    )
+    fit, rival = (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), misfit(y, (1, 0, 0)))
     tree, held_out = fit.predictive(), fit.predictive(leave_one_out=True)
     sigma = az.summary(fit.idata, round_to="none").loc["sigma"]
     assert sigma["r_hat"] == pytest.approx(1, abs=0.02)
@@ -125,11 +144,11 @@ def test_checks_fire_on_wrong_models():
     assert {"whiteness", "flatness", "autocorrelation"} <= set(
         failed(sunspots((1, 0, 0)).checks(), "spectrum")
     )
-    heavy = quiet_fit(np.random.default_rng(1).standard_t(3, 400), (1, 0, 0)).checks()
+    heavy = misfit(np.random.default_rng(1).standard_t(3, 400), (1, 0, 0)).checks()
     assert "kurtosis" in failed(heavy, "normality")
     assert not failed(heavy, "spectrum")
     line = np.sin(2 * np.arange(400)) / 2 + Process().simulate(400, 1)
-    assert "periodogram" in failed(quiet_fit(line, (1, 0, 0)).checks(), "spectrum")
+    assert "periodogram" in failed(misfit(line, (1, 0, 0)).checks(), "spectrum")
 
 
 def test_checks_stay_quiet_on_right_models():

@@ -6,12 +6,14 @@ from functools import cache
 import arviz as az
 import made_up
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from fits import B, awkward, quiet_fit
 
 import armaspec
 from armaspec import Fit, InputError
+from armaspec.process.families import SeasonalArma
 
 Y = 10 + B.simulate(120, 1)
 
@@ -26,6 +28,45 @@ def averaged():
     return quiet_fit(Y, draws=150)
 
 
+def with_gaps(values):
+    values = np.array(values)
+    values[..., [0, 2, 30, 31, 32, -2]] = np.nan
+    return values
+
+
+@cache
+def trials():
+    """Dated segments of several lengths, with gaps and a shared regressor. One is all but empty."""
+    rng = np.random.default_rng(1)
+    rain = [rng.normal(size=length) for length in (70, 2, 45, 70)]
+    series = [
+        pd.Series(
+            10 * number + 2 * own + B.simulate(len(own), number),
+            pd.date_range(f"200{number}-03-01", periods=len(own)),
+            name="flow",
+        )
+        for number, own in enumerate(rain)
+    ]
+    series[-1].iloc[[0, 20, 21, -2]] = np.nan
+    return quiet_fit(series, (2, 0, 1), exog=rain, segments=True, draws=150)
+
+
+@cache
+def epochs():
+    """With a hum whose phase differs in each."""
+    hum = 3 * np.cos(1.9 * np.arange(100) + np.arange(6)[:, None] ** 2)
+    return quiet_fit(hum + [B.simulate(100, seed) for seed in range(6)], segments=True, fs=100, draws=150)
+
+
+def seasonal_series(seed):
+    return (
+        made_up.simulate(SeasonalArma(0, 1, 0, 1, 4), [0.4, 0.5], 80, seed)
+        .reshape(-1, 4)
+        .cumsum(axis=0)
+        .ravel()
+    )
+
+
 KINDS = {
     "fixed": fixed,
     "white noise": lambda: quiet_fit(Y - 10, (0, 0, 0), trend="n", draws=100),
@@ -35,6 +76,27 @@ KINDS = {
     "differenced": lambda: awkward(1),
     "loaded": averaged,
     "from a trace": lambda: Fit.from_trace(fixed().idata, Y),
+    "gappy flexible": lambda: quiet_fit(with_gaps(Y), "flexible", draws=150),
+    "gappy averaged logarithm": lambda: quiet_fit(with_gaps(np.exp(Y / 10)), transform="log", draws=150),
+    "gappy seasonal": lambda: quiet_fit(
+        with_gaps(seasonal_series(1)), (0, 0, 1), seasonal_order=(0, 1, 1, 4), draws=150
+    ),
+    "segments": trials,
+    "segments from a trace": lambda: Fit.from_trace(trials().idata, trials()),
+    "epochs with a line": epochs,
+    "selected epochs": lambda: epochs().select(
+        *epochs().orders.query("family == 'arma'")[["p", "q"]].iloc[0]
+    ),
+    "flexible segments": lambda: quiet_fit(
+        [with_gaps(Y), B.simulate(90, 2)], "flexible", segments=True, draws=150
+    ),
+    "seasonal segments": lambda: quiet_fit(
+        [seasonal_series(2), np.ones(3), with_gaps(seasonal_series(3))],
+        (0, 0, 1),
+        seasonal_order=(0, 1, 1, 4),
+        segments=True,
+        draws=150,
+    ),
     "made-up line": made_up.with_line,
     "made-up flexible": lambda: made_up.flexible(beside_arma=False),
     "made-up mixture of families": lambda: made_up.flexible(beside_arma=True),
@@ -87,11 +149,41 @@ def test_the_spectrum_agrees_with_its_features(fit):
     np.testing.assert_allclose(fit.long_run_variance(), at_zero * fit.fs / 2)
     peak = fit.peak()
     assert peak.probability == peak.height.notnull().mean()
-    for chain, draw in np.argwhere(peak.height.notnull().values)[:3]:
+    # A peak that only the periodogram shows stands above the curve.
+    is_on_curve = fit.peaks().source.head(1).ne("periodogram").all()
+    for chain, draw in np.argwhere(peak.height.notnull().values)[: 3 if is_on_curve else 0]:
         at_top = fit.spectrum_draws([peak.frequency.values[chain, draw]]).values[chain, draw]
         np.testing.assert_allclose(peak.height.values[chain, draw], at_top, rtol=0.01)
     np.testing.assert_allclose(fit.impulse_response(2)["mean"][0], 1)
     assert (fit.roots().modulus < 1).all()
+
+
+def test_the_verdict_and_what_it_rests_on(fit):
+    observed = fit.idata.observed_data.y
+    assert bool(fit.verdict.converged) == fit.converged
+    assert len(fit.outliers) == 0
+    residuals = fit.residuals
+    assert len(residuals) == observed.size
+    assert residuals[observed.isnull().values].isna().all()
+    assert residuals.std() == pytest.approx(1, abs=0.2)
+    assert fit.verdict.fits
+    assert (fit.checks().p_value > 0).all()
+    assert fit.peaks().frequency.between(0, fit.fs / 2).all()
+
+
+def test_the_slope_follows_the_spectrum(fit):
+    band = np.array([0.42, 0.43]) * fit.fs
+    rise = np.diff(np.log(fit.spectrum(band, "geometric").background))[0]
+    assert float(fit.slope(tuple(band)).mean()) == pytest.approx(rise / np.diff(np.log(band))[0], abs=0.1)
+
+
+def test_the_model_names_what_the_draws_do(fit):
+    if is_from_trace(fit):
+        with pytest.raises(InputError, match="trace"):
+            _ = fit.model
+        return
+    drawn = {"sigma", "mean", "beta", "segment_beta"} & set(fit.idata.posterior.data_vars)
+    assert drawn | {"y"} <= set(fit.model.named_vars)
 
 
 def test_forecasts_agree_with_their_paths(fit):

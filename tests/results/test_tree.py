@@ -63,7 +63,11 @@ def test_a_selected_order_has_the_posterior_of_a_fixed_one():
         assert selected.orders is None
         assert selected.idata.posterior.sigma.size >= 196
         assert list(selected.summary().table.index) == list(direct.summary().table.index)
-        assert armaspec.kl_loss(selected, direct) < 1e-3
+        own, other = (fit.idata.posterior.ar for fit in (selected, direct))
+        error = other.std(("chain", "draw")) / np.sqrt(row.ess_bulk)
+        assert (abs(own.mean(("chain", "draw")) - other.mean(("chain", "draw"))) < 4 * error).all()
+        # A hundred effective draws do not settle the mean of a sharp peak.
+        assert armaspec.kl_loss(selected, direct, "median") < 1e-3
 
 
 def test_families_and_seasonal_orders_are_selected():
