@@ -12,12 +12,12 @@ from pymc.logprob.abstract import MeasurableOp, _logprob
 from pytensor.tensor.random.op import RandomVariable
 
 from armaspec.compiled.ops import KernelOp
-from armaspec.errors import InputError
 from armaspec.models.distribution import ARMA, arma_processes, log_scale
 from armaspec.process.batch import Processes, processes_of
 from armaspec.process.differencing import Differencing
 from armaspec.process.families import Specification
 from armaspec.process.kernels.observed import warped_loglik
+from armaspec.process.segments.sums import MEMORY_TOLERANCE
 from armaspec.process.warp import memory
 from armaspec.types import Array, Vector
 
@@ -47,6 +47,13 @@ class Law:
         """The missing values that are parameters: only the likelihood of a plain ARMA series takes gaps."""
         return np.flatnonzero(np.isnan(self.observed) & (self.is_warped or self.differencing.degree > 0))
 
+    @cached_property
+    def shortfalls(self) -> Array:
+        """`warped_loglik` needs a segment as long as the filter's memory, so this many differences follow each."""
+        needed = memory(self.specification.size, self.specification.warp, MEMORY_TOLERANCE)
+        lengths = np.array([segment.stop - segment.start for segment in self.segments])
+        return np.maximum(needed - (lengths - self.differencing.degree), 0) * self.is_warped
+
     def processes(self, *coefficients: Array) -> Processes:
         """For coefficients with one row for each draw."""
         return (
@@ -56,13 +63,20 @@ class Law:
         )
 
     def logp(self, value: Any, sigma: Any, mu: Any, fillers: Any, *coefficients: Any) -> Any:
-        """Of the series with ``fillers`` in its `filled_gaps`. What differencing removes has a flat prior."""
-        errors = value[self.filled_gaps].set(fillers) - mu
+        """Of the series with ``fillers`` in its `filled_gaps` and `shortfalls`. The levels have a flat prior."""
+        errors = value[self.filled_gaps].set(fillers[: len(self.filled_gaps)]) - mu
         starts = np.array([segment.start for segment in self.segments])
         lengths = np.array([segment.stop for segment in self.segments]) - starts
         if self.is_warped:
-            alike = [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
-            return sum(self._warped_logp(errors[rows], rows.shape[1], sigma, *coefficients) for rows in alike)
+            firsts = len(self.filled_gaps) + np.cumsum(self.shortfalls) - self.shortfalls
+            total = 0.0
+            for length in np.unique(lengths):
+                alike = np.flatnonzero(lengths == length)
+                rows = self.differencing.apply(errors[starts[alike, None] + np.arange(length)])
+                after = fillers[firsts[alike, None] + np.arange(self.shortfalls[alike[0]])]
+                count = length - self.differencing.degree + self.shortfalls[alike[0]]
+                total += self._warped_logp(pt.concatenate([rows, after], axis=1), count, sigma, *coefficients)
+            return total
         # One row for each segment, and gaps after the end of a shorter one.
         steps = np.arange(lengths.max())
         rows = self.differencing.apply(errors[starts[:, None] + np.minimum(steps, lengths[:, None] - 1)])
@@ -72,13 +86,12 @@ class Law:
 
     def _warped_logp(self, rows: Any, length: int, sigma: Any, pacf: Any) -> Any:
         warp = self.specification.warp
-        length -= self.differencing.degree
         reach = min(memory(self.specification.size, warp) + 1, length)
 
         def loglik(series: Any) -> Any:
             return WARPED_LOGLIK.of(pacf=pacf, warp=warp, memory=reach, series=series).value
 
-        values = pt.vectorize(loglik, signature="(n)->()")(self.differencing.apply(rows) / sigma)
+        values = pt.vectorize(loglik, signature="(n)->()")(rows / sigma)
         return (values - length * log_scale(sigma)).sum()
 
     def draw(self, rng: np.random.Generator, sigma: float, mu: Vector, *coefficients: Vector) -> Vector:
@@ -126,8 +139,8 @@ def add_series(law: Law, coefficients: list[Any], sigma: Any, mu: Any, typical_s
     if not (law.is_warped or law.differencing.degree or len(law.segments) > 1):
         ARMA("y", *coefficients, sigma, mu, observed=observed, dims="time")
         return
-    check_segments_outlast_memory(law)
     fillers = np.concatenate([bridged(law.observed[own]) for own in law.segments])[law.filled_gaps]
+    fillers = np.r_[fillers, np.zeros(law.shortfalls.sum())]
     if len(fillers):
         fillers = fillers + typical_step * pm.Flat("scaled_gaps", shape=len(fillers))
     rng = pytensor.shared(np.random.default_rng())
@@ -139,13 +152,3 @@ def bridged(values: Vector, seen: Array | None = None) -> Vector:
     """With straight lines across the gaps, and level before the first value and after the last."""
     times = np.flatnonzero(~np.isnan(values) if seen is None else seen)
     return np.interp(np.arange(len(values)), times, values[times])
-
-
-def check_segments_outlast_memory(law: Law) -> None:
-    """`warped_loglik` is exact only for those that do."""
-    shortest = min(own.stop - own.start for own in law.segments) - law.differencing.degree
-    if law.is_warped and shortest < (needed := memory(law.specification.size, law.specification.warp)):
-        raise InputError(
-            f"A PyMC model of the {law.specification.family} family needs {needed} points in each segment, "
-            f"and one has {shortest}. Use an ARMA order: fit.select(p, q).model, or models.build_model."
-        )

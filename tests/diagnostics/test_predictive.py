@@ -125,7 +125,11 @@ def test_replicates_are_fresh_and_leave_one_out_draws_are_not():
 @pytest.mark.parametrize("which", ["differenced", "averaged"])
 def test_arviz_works_unmodified(which):
     y = B.simulate(300, 3)
-    fit, rival = (awkward(1), awkward(1)) if which == "differenced" else (quiet_fit(y), misfit(y, (1, 0, 0)))
+    fit, rival = (
+        (awkward(1), awkward(1))
+        if which == "differenced"
+        else (quiet_fit(y, candidates=[(2, 0), (3, 0), (2, 1)]), misfit(y, (1, 0, 0)))
+    )
     tree, held_out = fit.predictive(), fit.predictive(leave_one_out=True)
     sigma = az.summary(fit.idata, round_to="none").loc["sigma"]
     assert sigma["r_hat"] == pytest.approx(1, abs=0.02)

@@ -15,6 +15,8 @@ from scipy import signal, stats
 import armaspec
 from armaspec import InputError, Process
 from armaspec.models.lines.segments import find_segment_lines
+from armaspec.models.segments import LikelihoodOfSegments
+from armaspec.models.target import Target
 from armaspec.series.mean import MeanModel
 from armaspec.series.segmented import standardise_segments
 from armaspec.series.segments import as_segments
@@ -149,7 +151,7 @@ def test_every_form_of_segments_gives_the_same_draws():
 @pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
 def test_dated_segments_keep_their_rate_and_their_dates(zone, tmp_path):
     series = [
-        pd.Series(B.simulate(40, day), pd.date_range(f"2020-03-{day}", periods=40, freq="10min", tz=zone))
+        pd.Series(B.simulate(90, day), pd.date_range(f"2020-03-{day}", periods=90, freq="10min", tz=zone))
         for day in (20, 10, 29)
     ]
     fit = quiet_fit(series, (2, 0, 1), segments=True, draws=50)
@@ -158,7 +160,49 @@ def test_dated_segments_keep_their_rate_and_their_dates(zone, tmp_path):
     fit.save(tmp_path / "fit.nc")
     loaded = armaspec.load(tmp_path / "fit.nc")
     np.testing.assert_array_equal(loaded.forecast(3).time, alone.forecast(3).time)
-    assert list(loaded.residuals.index) == [time for own in series for time in own.index]
+    assert list(loaded.residuals.index.get_level_values(1)) == [time for own in series for time in own.index]
+
+
+def test_the_model_of_flexible_segments_has_their_posterior_density():
+    fit = quiet_fit(
+        [B.simulate(150, 1), B.simulate(6, 2), B.simulate(150, 3)], "flexible", segments=True, draws=50
+    )
+    model = fit.model
+    target = target_of(fit)
+    start = model.initial_point()
+    flat = ["scaled_segment_slopes", "scaled_gaps"]
+    logp = model.compile_logp()
+    slopes = model.compile_dlogp([model[name] for name in flat])
+
+    def integrated(free):
+        """The density is normal in the means and in what follows the short segment, and σ is then a gamma."""
+        point = start | {"pacf_free__": free}
+        sizes = [point[name].size for name in flat]
+
+        def at(values):
+            parts = np.split(values, sizes[:1])
+            return point | {
+                name: part.reshape(point[name].shape) for name, part in zip(flat, parts, strict=True)
+            }
+
+        pull = slopes(at(np.zeros(sum(sizes))))
+        precision = np.array([pull - slopes(at(unit)) for unit in np.eye(sum(sizes))])
+        best = at(np.linalg.solve(precision, pull))
+        dof = 306 - 3
+        wider = best | {"log_scaled_sigma": best["log_scaled_sigma"] + 1}
+        squares = 2 * (logp(wider) - logp(best) + dof + sum(sizes)) / (1 - np.exp(-2))
+        return logp(best) + (squares - dof * np.log(squares) - np.linalg.slogdet(precision)[1]) / 2
+
+    points = 0.2 * np.random.default_rng(1).normal(size=(2, target.size))
+    np.testing.assert_allclose(
+        np.diff([*map(integrated, points)]), np.diff(target.evaluate(points).logp), atol=1e-5
+    )
+
+
+def target_of(fit):
+    posterior = fit._posterior
+    likelihood = LikelihoodOfSegments(standardise_segments(posterior.observations, posterior.mean_model))
+    return Target(likelihood, posterior.heaviest.specification, armaspec.priors.Uniform())
 
 
 def dated(length, step):
