@@ -387,6 +387,13 @@ class Fit:
         """Each order's probability, after ``order="auto"``. Returns the axes."""
         return plots.orders(self._posterior, ax)
 
+    @cached_property
+    def _spectrum_png(self) -> bytes:
+        """The command line writes it to a file as well as into the report."""
+        from armaspec.presentation.pages import png_of
+
+        return png_of(self.plot_spectrum())
+
     def report(
         self, path: str | os.PathLike[str] = "report.html", forecast: int | xr.Dataset | None = None
     ) -> Path:
@@ -398,7 +405,9 @@ class Fit:
 
         if forecast is not None and not isinstance(forecast, xr.Dataset):
             forecast = self.forecast(forecast)
-        return write_report(self._posterior, self.verdict, self.spectrum(), self.checks(), forecast, path)
+        return write_report(
+            self._posterior, self.verdict, self.spectrum(), self._spectrum_png, self.checks(), forecast, path
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, atomically, which `armaspec.load` and ArviZ open."""

@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print. Heavy imports wait until a command runs."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -12,6 +14,9 @@ from armaspec.cli.interrupts import prompt_interrupts
 from armaspec.errors import InputError
 from armaspec.version import __version__
 
+# Fifty times Python's own, which still frees a fit's cycles within a few fits.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 class Commands(click.Group):
     """What every command does about output, warnings, bad input and Ctrl-C."""
@@ -20,7 +25,14 @@ class Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A column's name may have letters that the encoding of a redirected stream lacks.
             sys.stdout.reconfigure(errors="backslashreplace")
-        return super().main(*arguments, **options)
+        # Searching the libraries' objects for garbage, as they load and again at exit, takes a second.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+        try:
+            return super().main(*arguments, **options)
+        finally:
+            gc.set_threshold(*thresholds)
 
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():

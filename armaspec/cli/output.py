@@ -80,7 +80,7 @@ def write_fit(fit: Any, summary: str, forecast: xr.Dataset | None, folder: Path)
     """Every file of ``armaspec fit``."""
     fit.save(folder / "fit.nc")
     write_csv(fit.spectrum().to_dataframe(), folder / "spectrum.csv")
-    write_figure(fit.plot_spectrum(), folder / "spectrum.png")
+    (folder / "spectrum.png").write_bytes(fit._spectrum_png)
     (folder / "summary.txt").write_text(summary + "\n", encoding="utf-8")
     if fit.orders is not None:
         write_csv(fit.orders.set_index(["p", "q"]), folder / "orders.csv")

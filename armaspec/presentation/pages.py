@@ -12,19 +12,22 @@ from armaspec.files import replacing
 from armaspec.presentation.style import write_figure
 
 # Sharp at the page's width, at about 100 kB a picture.
-DPI = 130
+DPI = 140
 
 
-def address_of(png: bytes) -> str:
-    """The address that holds an image itself."""
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def png_of(drawn: Any) -> bytes:
+    """A figure, or the figure of some axes, which is then closed."""
+    image = io.BytesIO()
+    write_figure(drawn, image, dpi=DPI)
+    return image.getvalue()
 
 
 def embedded(drawn: Any) -> str:
-    """A picture as the address of an image."""
-    image = io.BytesIO()
-    write_figure(drawn, image, dpi=DPI)
-    return address_of(image.getvalue())
+    """A picture, or its PNG, as the address of an image."""
+    return (
+        "data:image/png;base64,"
+        + base64.b64encode(drawn if isinstance(drawn, bytes) else png_of(drawn)).decode()
+    )
 
 
 def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> Path:

@@ -27,6 +27,7 @@ from armaspec.presentation.style import (
     legend_above,
     legend_below,
     literal,
+    log_density_axis,
     new_figure,
     set_title,
     shade,
@@ -55,6 +56,8 @@ MIN_CROWDED_MOVE = np.log(10)
 # More labels would run into each other, as would two that are closer than this share of the axis.
 MAX_PEAK_LABELS = 5
 MIN_LABEL_DISTANCE = 0.07
+# Room for labels of two lines, as shares of the figure and of a panel.
+CHECK_MARGINS = {"left": 0.1, "right": 0.98, "bottom": 0.08, "top": 0.93, "wspace": 0.22, "hspace": 0.42}
 
 
 def crowds_low_frequencies(posterior: Posterior) -> bool:
@@ -195,8 +198,11 @@ def spectrum(
         # Room for the ordinates' scatter below the curve, though not for the few that are all but 0.
         bottom /= 2 if raw.averaged else 15
     # The marks and their labels stand above the peaks.
-    limits = (bottom / 1.5, top * (top / bottom) ** 0.12) if logy else (0, top * 1.12)
-    ax.set(yscale="log" if logy else "linear", ylim=limits, ylabel=density_label(posterior))
+    if logy:
+        log_density_axis(ax, bottom / 1.5, top * (top / bottom) ** 0.12)
+    else:
+        ax.set(yscale="linear", ylim=(0, top * 1.12))
+    ax.set_ylabel(density_label(posterior))
     mark_peaks(ax, posterior, table, horizontal)
     set_title(ax, f"{table.series}: {title(posterior)}")
     if is_own_figure:
@@ -208,7 +214,7 @@ def spectrum(
 
 def checks(posterior: Posterior, table: xr.Dataset) -> Any:
     """The result of `Fit.checks`, drawn. Returns the figure."""
-    figure, grid = new_figure(2, 2, size=(9.5, 6.8))
+    figure, grid = new_figure(2, 2, size=(9.5, 6.8), gridspec_kw=CHECK_MARGINS)
     panels = {
         "periodogram": CheckPanel("Power by frequency", ["periodogram"], "", density_label(posterior)),
         "acf": CheckPanel("Correlation by lag", ["autocorrelation"], "Lag", "Autocorrelation"),
@@ -236,7 +242,8 @@ def checks(posterior: Posterior, table: xr.Dataset) -> Any:
         if dim == "lag":
             ax.xaxis.get_major_locator().set_params(integer=True)
     FrequencyAxis().draw(axes["periodogram"], posterior, table.freq.values)
-    axes["periodogram"].set_yscale("log")
+    shown = np.r_[table.periodogram, table.periodogram_lower, table.periodogram_upper]
+    log_density_axis(axes["periodogram"], shown[shown > 0].min() / 1.5, shown.max() * 1.5)
     axes["quantiles"].legend(frameon=False, fontsize="small")
     return figure
 

@@ -43,14 +43,10 @@ def verdict_boxes(verdict: Verdict) -> list[Box]:
     ]
 
 
-def spectrum_section(posterior: Posterior, spectrum: xr.Dataset) -> dict[str, Any]:
+def spectrum_section(posterior: Posterior, spectrum: xr.Dataset, image: bytes) -> dict[str, Any]:
     """The template's values for the spectrum and its lines."""
     return {
-        "image": embedded(
-            plots.spectrum(
-                posterior, spectrum, None, plots.FrequencyAxis.checked("frequency", None, posterior)
-            )
-        ),
+        "image": embedded(image),
         "peak": summary.peak_line(posterior, spectrum.prob),
         "peaks": summary.shown_peaks(posterior, spectrum.prob),
         "capped": float(spectrum.capped.mean()),
@@ -106,11 +102,12 @@ def write_report(
     posterior: Posterior,
     verdict: Verdict,
     spectrum: xr.Dataset,
+    image: bytes,
     checks: xr.Dataset,
     forecast: xr.Dataset | None,
     path: str | os.PathLike[str],
 ) -> Path:
-    """The result of `Fit.report`."""
+    """The result of `Fit.report`. ``image`` is the PNG of the spectrum."""
     chains, draws = posterior.shape
     return write_page(
         "report.html",
@@ -120,7 +117,7 @@ def write_report(
         data=summary.data_line(posterior),
         verdicts=verdict_boxes(verdict),
         notes=advice.notes(posterior),
-        spectrum=spectrum_section(posterior, spectrum),
+        spectrum=spectrum_section(posterior, spectrum, image),
         forecast=None if forecast is None else forecast_section(posterior, forecast),
         model=model_section(posterior, spectrum.prob),
         checks=checks_section(posterior, checks),

@@ -1,6 +1,7 @@
 """One look for every picture."""
 
 import textwrap
+from math import log10
 from typing import Any
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Line styles say the same again.
@@ -17,6 +18,10 @@ LETTER_WIDTH = 0.58
 MAX_TITLE_LINES = 3
 # A longer label in a legend would cover the picture.
 MAX_LABEL = 48
+# Two labelled ticks at least.
+MIN_DECADES_WITHOUT_MINORS = 2
+MAX_PLAIN_EXPONENT = 2
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -52,10 +57,11 @@ def tidy(ax: Any) -> Any:
 
 
 def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = WIDE, **options: Any) -> Any:
-    """A pyplot figure and its axes, as ``plt.subplots`` returns them."""
+    """A pyplot figure and its axes. Margins in ``gridspec_kw`` spare it the layout, which is slow."""
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
+    layout = "none" if "left" in options.get("gridspec_kw", {}) else "constrained"
+    figure, axes = plt.subplots(rows, columns, figsize=size, layout=layout, **options)
     for ax in figure.axes:
         tidy(ax)
     return figure, axes
@@ -66,6 +72,24 @@ def axes_or_new(ax: Any, size: tuple[float, float] = WIDE) -> Any:
     if ax is None:
         _, ax = new_figure(size=size)
     return ax
+
+
+def power_of_ten(value: float, _position: int | None = None) -> str:
+    """Such as "100" or "10⁻⁶". Matplotlib's own labels need its slow typesetter."""
+    exponent = round(log10(value))
+    return (
+        f"{value:g}" if abs(exponent) <= MAX_PLAIN_EXPONENT else "10" + str(exponent).translate(SUPERSCRIPTS)
+    )
+
+
+def log_density_axis(ax: Any, bottom: float, top: float) -> None:
+    """Make the vertical axis logarithmic, with these limits. Over a few decades it needs no minor ticks."""
+    from matplotlib.ticker import NullLocator
+
+    ax.set(yscale="log", ylim=(bottom, top))
+    if log10(top) - log10(bottom) > MIN_DECADES_WITHOUT_MINORS:
+        ax.yaxis.set_minor_locator(NullLocator())
+        ax.yaxis.set_major_formatter(power_of_ten)
 
 
 def shade(ax: Any, where: Any, lower: Any, upper: Any, *, alpha: float, **options: Any) -> None:
