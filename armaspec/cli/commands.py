@@ -2,7 +2,7 @@
 
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,6 @@ from armaspec.cli import options
 from armaspec.errors import InputError
 from armaspec.validation import one_of
 
-if TYPE_CHECKING:
-    from armaspec.series.reading import Reading
-
 EXPERIMENT_NAMES = ("risk-difference", "risk-map", "expansion", "moments", "canonical", "calibration")
 
 
@@ -21,6 +18,7 @@ EXPERIMENT_NAMES = ("risk-difference", "risk-map", "expansion", "moments", "cano
 @click.argument("source")
 @click.option("--column", help="The series' column, channel or variable, if there are several.")
 @options.exog
+@options.segments
 @options.reading
 @options.order
 @options.prior
@@ -38,6 +36,7 @@ def fit(
     source: str,
     column: str | None,
     exog: tuple[str, ...],
+    segments: str | None,
     order: str,
     forecast: int | None,
     out: Path | None,
@@ -56,9 +55,9 @@ def fit(
         raise InputError(
             "--forecast cannot know future values of --exog. In Python: fit.forecast(steps, exog=...)."
         )
-    data = _read_and_say(source, column, exog, reading, fitting)
+    data = _read_and_say(source, column, exog, segments, reading, fitting)
     output.prepare(out, source)
-    result = armaspec.fit(data.series, options.parsed_order(order), exog=data.exog, **fitting)
+    result = armaspec.fit(order=options.parsed_order(order), **data, **fitting)
     output.show_fit(result, result.forecast(forecast) if forecast else None, out, as_json)
 
 
@@ -66,6 +65,7 @@ def fit(
 @click.argument("sources", nargs=-1, required=True)
 @click.option("--column", "--columns", "columns", multiple=True, help="The column, or several to compare.")
 @options.exog
+@options.segments
 @options.reading
 @click.option(
     "--order",
@@ -100,6 +100,7 @@ def compare(
     sources: tuple[str, ...],
     columns: tuple[str, ...],
     exog: tuple[str, ...],
+    segments: str | None,
     orders: tuple[str, ...],
     priors: tuple[str, ...],
     bands: list[tuple[float, float]],
@@ -137,13 +138,14 @@ def compare(
         {name: armaspec.priors.as_prior(name) for name in choices[3]},
     )
     tables = {
-        (source, column): _read_and_say(source, column, exog, reading, fitting)
+        (source, column): _read_and_say(source, column, exog, segments, reading, fitting)
         for source, column in product(*choices[:2])
     }
     output.prepare(out, *sources)
     for label, (source, column, order, prior) in plans.items():
-        data = tables[source, column]
-        fits[label] = armaspec.fit(data.series, parsed[order], named[prior], exog=data.exog, **fitting)
+        fits[label] = armaspec.fit(
+            order=parsed[order], prior=named[prior], **tables[source, column], **fitting
+        )
     output.show_comparison(armaspec.compare(fits), bands, out, as_json)
 
 
@@ -212,14 +214,28 @@ def experiment(
 
 
 def _read_and_say(
-    source: str, column: str | None, exog: tuple[str, ...], reading: dict[str, Any], fitting: dict[str, Any]
-) -> "Reading":
-    """Read a series and say what was read, on standard error so that the results can be piped."""
-    from armaspec.series.reading import ReadOptions, read_one
+    source: str,
+    column: str | None,
+    exog: tuple[str, ...],
+    segments: str | None,
+    reading: dict[str, Any],
+    fitting: dict[str, Any],
+) -> dict[str, Any]:
+    """The data, as arguments of `fit`. What was read goes to standard error, so that results can be piped."""
+    from armaspec.series.reading import ReadOptions, describe_many, read_one
+    from armaspec.series.reading.assembly import read_segments
 
-    data = read_one(source, column, options.listed(exog), ReadOptions(**reading))
-    click.echo(data.describe(fitting["fs"], fitting["unit"]), err=True)
-    return data
+    if segments is None:
+        data = read_one(source, column, options.listed(exog), ReadOptions(**reading))
+        click.echo(data.describe(fitting["fs"], fitting["unit"]), err=True)
+        return {"y": data.series, "exog": data.exog}
+    parts = read_segments(source, column, options.listed(exog), segments, ReadOptions(**reading))
+    click.echo(describe_many(parts, fitting["fs"], fitting["unit"]), err=True)
+    return {
+        "y": [part.series for part in parts.values()],
+        "exog": [part.exog for part in parts.values()] if options.listed(exog) else None,
+        "segments": True,
+    }
 
 
 def _is_saved_fit(source: str) -> bool:

@@ -105,6 +105,11 @@ prior = click.option(
 exog = click.option(
     "--exog", multiple=True, metavar="COLUMNS", help="Regressor columns, separated by commas."
 )
+segments = click.option(
+    "--segments",
+    metavar="COLUMN",
+    help="In a long table, the column that labels independent samples of one process, such as trials.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 

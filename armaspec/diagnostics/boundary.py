@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.diagnostics.quantiles import Interval, central_interval
+from armaspec.diagnostics.tails import summed_correlations
+from armaspec.process.batch import Processes, processes_of
 from armaspec.process.families import Pair
 from armaspec.process.polynomials import inverse_roots, step_up
 from armaspec.results.components import has_coefficients
@@ -14,8 +16,8 @@ from armaspec.types import Array
 # Both count in units of sampling noise: n(1 − |root|), and n|λ − μ|²/|1 − λμ̄|, about a χ² statistic.
 NEAR_BOUNDARY = 15
 NEARLY_CANCELLING = 12
-# The upper end of the interval of a root on the circle is within this, in nine series of ten.
-ON_BOUNDARY = 4
+# The upper end of the interval of a root on the circle is within this, in most series.
+ON_BOUNDARY = 2.5
 # In a very short series every root is within noise of the boundary. Below this modulus none is reported.
 HIGH_MODULUS = 0.85
 # In radians. A root at a smaller angle acts as a real one.
@@ -52,12 +54,20 @@ def roots_of_pair(pair: Pair, pacf: Array) -> dict[str, Array]:
     return {"AR": inverse_roots(step_up(pacf[:, : pair.p])), "MA": inverse_roots(step_up(pacf[:, pair.p :]))}
 
 
+def equivalent_root(processes: Processes) -> Array:
+    """That of the AR(1) with the same sum of autocorrelations, for a family whose own roots mean little."""
+    sums = summed_correlations(processes)
+    return np.maximum((sums - 1) / (sums + 1), np.finfo(float).tiny)
+
+
 def boundary_roots(posterior: Posterior) -> list[BoundaryRoot]:
     """The polynomials whose largest root, in most draws, the data cannot tell from the unit circle."""
     posterior = posterior.thinned(MAX_DRAWS)
     largest: dict[tuple[str, int], Array] = {}
     for part in posterior.parts:
         if not has_coefficients(part.specification):
+            of_all_draws = largest.setdefault(("AR", 1), np.zeros(len(posterior), complex))
+            of_all_draws[part.members] = equivalent_root(processes_of(part.specification, part.pacf))
             continue
         for pair, pacf in part.specification.split(part.pacf):
             for kind, roots in roots_of_pair(pair, pacf).items():

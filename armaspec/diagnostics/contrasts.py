@@ -1,12 +1,12 @@
 """Contrasts between the spectra of two independent series."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from armaspec.diagnostics.curves import Bands, bands_of
 from armaspec.diagnostics.features import band_power
+from armaspec.diagnostics.runs import runs_of
 from armaspec.diagnostics.spectra import Densities
 from armaspec.process.batch.model import evenly_spaced
 from armaspec.results.posterior import Posterior
@@ -45,9 +45,7 @@ def power_ratio(posterior: Posterior, reference: Posterior, band: Any) -> Array:
 
 def differing_stretches(lower: Array, upper: Array) -> list[slice]:
     """The runs of frequencies at which a ratio's band lies wholly above 1, or wholly below."""
-    sides = (lower > 1).astype(int) - (upper < 1)
-    edges = np.r_[0, np.flatnonzero(np.diff(sides)) + 1, len(sides)]
-    return [slice(start, stop) for start, stop in pairwise(edges.tolist()) if sides[start]]
+    return runs_of((lower > 1).astype(int) - (upper < 1))
 
 
 def begins_inside(first: Array, second: Array) -> bool:

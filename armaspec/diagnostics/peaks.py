@@ -20,6 +20,7 @@ from armaspec.diagnostics.log_curves import LogCurves, log_curves
 from armaspec.diagnostics.memory import once_per_posterior
 from armaspec.diagnostics.power import Power, series_power
 from armaspec.diagnostics.quantiles import interval_columns
+from armaspec.diagnostics.runs import run_around
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.stop_bands import stop_band_ceiling
 from armaspec.results.posterior import Posterior, Stream
@@ -94,15 +95,6 @@ def needed_score(deviations: Array) -> float:
 def probability_of(score: float, needed: float) -> float:
     """A z-score is worth odds of exp(z²/2) against noise. The search is paid for by those of ``needed``."""
     return float(expit((max(score, 0) ** 2 - needed**2) / 2))
-
-
-def run_around(inside: Array, place: int) -> slice:
-    """The consecutive places around this one at which a condition holds."""
-    outside = np.flatnonzero(~inside)
-    after = np.searchsorted(outside, place)
-    return slice(
-        outside[after - 1] + 1 if after else 0, outside[after] if after < len(outside) else len(inside)
-    )
 
 
 def confirmed(score: float, curves: LogCurves, power: Power, top: int, valley: int) -> float:

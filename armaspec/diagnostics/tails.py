@@ -5,6 +5,7 @@ from scipy.special import softmax
 
 from armaspec.diagnostics.lines import span
 from armaspec.diagnostics.quantiles import sorted_quantile
+from armaspec.process.batch import Processes
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
@@ -79,11 +80,15 @@ def few_draws_carry(values: Array) -> Array:
     return values.mean(axis=1) > MAX_OVER_CLIPPED * clipped_mean(np.sort(values, axis=1))
 
 
+def summed_correlations(processes: Processes) -> Array:
+    """Each draw's sum of autocorrelations over all lags, on both sides."""
+    return processes.gain(np.zeros(1)).ravel() / processes.autocovariance(0).ravel()
+
+
 def reaches_unit_root(posterior: Posterior) -> bool:
     """Whether some draws remember for longer than the series lasts.
 
     The data then bound neither the level nor the variance, and their posterior moments are infinite.
     """
-    processes = posterior.thinned(DRAWS_FOR_UNIT_ROOT).processes
-    summed_correlations = processes.gain(np.zeros(1)).ravel() / processes.autocovariance(0).ravel()
-    return bool(np.mean(summed_correlations > span(posterior)) >= UNIT_ROOT_SHARE)
+    sums = summed_correlations(posterior.thinned(DRAWS_FOR_UNIT_ROOT).processes)
+    return bool(np.mean(sums > span(posterior)) >= UNIT_ROOT_SHARE)

@@ -56,7 +56,7 @@ def differencing_advice(posterior: Posterior, root: BoundaryRoot, roots: list[Bo
     if {own.kind for own in roots if own.is_real and own.stride == 1} == {"AR", "MA"}:
         return "The AR and the MA root there nearly cancel, so neither says to change the differencing."
     if not root.reaches_circle:
-        return "The data put it inside, so the differencing can stay."
+        return "It is probably inside, so the differencing can stay."
     if root.kind == "MA" and d == 0:
         return "The spectrum nearly vanishes at frequency 0, as after differencing or a high-pass filter."
     if root.kind == "MA":
@@ -88,9 +88,10 @@ def boundary_advice(posterior: Posterior, root: BoundaryRoot, roots: list[Bounda
         return differencing_advice(posterior, root, roots)
     if root.kind == "MA":
         return "The spectrum nearly vanishes at one frequency, as after a filter or seasonal differencing."
-    has_line = root.reaches_circle and root.cycles(span(posterior)) >= MIN_CYCLES_OF_A_LINE
-    is_open = posterior.settings.get("searched_for_lines", True) or posterior.is_from_trace
-    if has_line and not is_open and missed_season(posterior) is None:
+    if root.cycles(span(posterior)) < MIN_CYCLES_OF_A_LINE:
+        return "The series holds too few of these cycles to tell whether they are regular."
+    has_searched = posterior.settings.get("searched_for_lines", False) or posterior.is_from_trace
+    if root.reaches_circle and not has_searched and missed_season(posterior) is None:
         return 'The cycle may be fixed, not random: try lines="auto", which keeps a line only if it is one.'
     return "The cycle is nearly regular over the whole series."
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from armaspec.diagnostics.departures import Break, Change, Misfit, Outliers, departures
 from armaspec.diagnostics.seasons import Season, missed_season
 from armaspec.diagnostics.transforms import logarithm_helps
@@ -34,6 +32,7 @@ class Finding(NamedTuple):
         What was seen, and what to do about it.
     positions
         Where in the series, counting from 0: each outlier, or the first point after a break or a change.
+        A burst has two.
     bands
         For each band of frequencies concerned: its ends, and the factor by which the power is off.
     """
@@ -83,7 +82,7 @@ def break_finding(posterior: Posterior, found: Break, *, of_drift: bool) -> Find
     what = "mean of the differences" if of_drift else "level"
     if posterior.is_logarithm:
         what += " of the logarithm"
-    size = np.format_float_positional(abs(found.size), precision=3, fractional=False, trim="-")
+    size = f"{float(f'{abs(found.size):.3g}'):,g}"
     moves = f"{what} {'rises' if found.size > 0 else 'falls'} by {size}"
     if found.position is None:
         return Finding("trend", f"There is a trend: the {moves} over the series.", 'Try trend="ct".')
@@ -103,6 +102,14 @@ def change_finding(posterior: Posterior, found: Change) -> Finding:
     """When, at which frequencies, and by how much."""
     axis = posterior.axis
     band = (found.low * axis.fs, found.high * axis.fs)
+    if found.stop is not None:
+        first, last = (position_text(posterior, position) for position in (found.position, found.stop))
+        text = (
+            f"The series is not stationary: from about {first} to {last}, the variance is "
+            f"{factor_text(found.ratio)} times that of the rest."
+        )
+        advice = LOGARITHM if logarithm_helps(posterior) else "Fit that burst alone, or set it to NaN."
+        return Finding("change", text, advice, (found.position, found.stop), ((*band, found.ratio),))
     what = "variance" if found.is_of_level else f"power {band_text(axis, *band)}"
     text = (
         f"The series is not stationary: from about {position_text(posterior, found.position)} on, "

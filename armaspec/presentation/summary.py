@@ -97,7 +97,10 @@ def peak_line(posterior: Posterior, prob: float) -> str:
     peaks = peak_table(posterior, None, prob)
     if peaks.empty:
         best = max((own.probability for own in candidates_of(posterior)), default=0.0)
-        return f"No clear peak inside the frequency range (probability {best:.2f})."
+        remark = " The fixed season is part of the mean, not of the spectrum." * bool(
+            posterior.mean_model.waves
+        )
+        return f"No clear peak inside the frequency range (probability {best:.2f}).{remark}"
     top = peaks.iloc[0]
     axis = posterior.axis
     period = with_interval(Interval(top.period, top.period_lower, top.period_upper), prob, axis.period_label)

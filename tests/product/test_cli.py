@@ -70,6 +70,44 @@ def test_the_flexible_family_is_an_order():
     assert list(json.loads(printed.stdout)["table"]) == ["Flexible", "1,0,0"]
 
 
+def test_outliers_are_named_in_the_json_and_masked_on_request():
+    TABLE.iloc[:, 0].mask(MONTHS == "1993-05-01", 500).to_csv("spiked.csv")
+    line = "fit spiked.csv --order 2,0,1 --draws 200 --seed 1 --json"
+    result = run(line)
+    assert "An outlier at 1993-05-01" in result.stderr
+    assert json.loads(result.stdout)["verdict"]["fits"]["answer"] is False
+    masked = json.loads(run(f"{line} --outliers mask").stdout)
+    assert masked["verdict"]["fits"]["answer"] is True
+    assert masked["outliers"] == [{"time": "1993-05-01 00:00:00", "value": 500}]
+    assert masked["peaks"][0]["period"] == pytest.approx(masked["peak"]["period"], rel=0.02)
+
+
+def test_a_column_splits_a_table_into_segments():
+    trials = [B.simulate(40, seed) + 10 * seed for seed in range(6)]
+    pd.DataFrame({"trial": np.repeat(list("abcdef"), 40), "volts": np.concatenate(trials)}).to_csv(
+        "eeg.csv", index=False
+    )
+    printed = json.loads(
+        run("fit eeg.csv --segments trial --order 2,0,1 --draws 200 --seed 1 --json --out out").stdout
+    )
+    fit = quiet_fit(trials, (2, 0, 1), segments=True, draws=200)
+    assert "240 observations in 6 segments" in printed["summary"]
+    np.testing.assert_allclose(printed["spectrum"]["density"], fit.spectrum().density, rtol=1e-6)
+
+
+def test_compare_answers_for_different_series_and_refuses_bands_for_the_same(tmp_path):
+    line = "compare flow.csv --columns =1+1,<b>x --order 2,0,1 --band 1,2 --draws 200 --seed 1"
+    printed = json.loads(run(f"{line} --json --out out").stdout)
+    assert printed["same_shape"]["<b>x"] > -3
+    (band,) = printed["band_ratios"]
+    assert band["lower"] < band["median"] < band["upper"]
+    page = (tmp_path / "out/comparison.html").read_text()
+    assert "from 1 to 2" in page
+    assert "<b>x" not in page
+    same = "compare nile --order 1,0,0 --priors jeffreys,tanaka --draws 200 --band 0.1,0.2"
+    assert "same data" in run(same, code=2).stderr
+
+
 def test_auto_is_the_default():
     assert "average over ARMA orders" in run("fit nile --out out --draws 200 --seed 1").stdout
     assert pd.read_csv("out/orders.csv").probability.sum() == pytest.approx(1)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_toeplitz
 
 from armaspec.diagnostics.departures.breaks import Break, level_break
-from armaspec.diagnostics.departures.changes import Change, spectral_change
+from armaspec.diagnostics.departures.changes import Change, spectral_change, transient
 from armaspec.diagnostics.departures.cosines import spectrum_cells
 from armaspec.diagnostics.departures.misfit import Misfit, misfits
 from armaspec.diagnostics.departures.outliers import Shocks, find_shocks
@@ -109,10 +109,13 @@ def variance_share(posterior: Posterior, shocks: Shocks) -> float:
         np.nanvar(np.concatenate(own.differences(series, posterior.differencing)))
         for series in (cleaned, own.series)
     )
-    return max(0.0, 1 - float(without / whole))
+    # Those that the search did not reach are taken to be like the rest.
+    all_squares = np.nansum((own.values - shocks.cleaned) ** 2)
+    reached = max(1 - shocks.unseen_squares / all_squares, np.finfo(float).eps)
+    return float(np.clip((1 - without / whole) / reached, 0, 1))
 
 
-def first_break(posterior: Posterior) -> Break | None:
+def first_break(posterior: Posterior, clustering: float) -> Break | None:
     """In the longest segment that has one."""
     own = innovations(posterior)
     pieces = zip(own.segments, own.differences(completed(posterior), posterior.differencing), strict=True)
@@ -123,6 +126,7 @@ def first_break(posterior: Posterior) -> Break | None:
             lambda omega: np.exp(np.log(own.processes.gain(omega)).mean(axis=1)),
             has_trend=posterior.mean_model.trend == "ct",
             tests=len(longest),
+            clustering=clustering,
         )
         if found is not None and found.position is not None:
             first = own.start + segment.start + posterior.differencing.degree
@@ -166,19 +170,24 @@ def departures(posterior: Posterior) -> Departures:
         else:
             found = Departures(
                 Outliers(
-                    own.start + shocks.positions, variance_share(posterior, shocks), share, shocks.is_complete
+                    own.start + shocks.positions,
+                    variance_share(posterior, shocks),
+                    share,
+                    not shocks.unseen_squares,
                 )
             )
             if found.contradict:
                 return found
-    if level := first_break(posterior):
-        return found._replace(level_break=level)
     clustering = clustering_in(errors)
+    if burst := transient(errors):
+        return found._replace(change=burst.shifted(own.start))
+    if level := first_break(posterior, clustering):
+        return found._replace(level_break=level)
     off = misfits(spectrum_cells(errors, own.segments), clustering)
     if off:
         # The test for a change takes the power in a band to be spread evenly.
         errors = rewhitened(errors)
         clustering = clustering_in(errors)
     if change := spectral_change(errors, clustering):
-        change = change._replace(position=own.start + change.position)
+        change = change.shifted(own.start)
     return found._replace(change=change, misfits=tuple(off))

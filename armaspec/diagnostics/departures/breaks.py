@@ -23,6 +23,8 @@ MIN_PART = 0.05
 MIN_DEVIANCE = 18.5
 # A break matters if it holds this share of the variance.
 MIN_SHARE = 0.04
+# n(1 − ar) about a trend. A random walk stays under this nine times in ten, and needs a difference instead.
+MIN_RETURNS = 18
 # The corners of the noise spectra, in cosines, and the exponents of the power laws among them.
 CORNERS = np.geomspace(0.4, 4 * COSINES, 11)
 EXPONENTS = np.array([0.5, 1.0, 1.5, 3.0, 4.0])
@@ -86,9 +88,12 @@ def sharpened(series: Array, position: int, size: float) -> int:
 
 
 def level_break(
-    series: Array, gain: Callable[[Array], Array], *, has_trend: bool, tests: int = 1
+    series: Array, gain: Callable[[Array], Array], *, has_trend: bool, tests: int, clustering: float
 ) -> Break | None:
-    """In a series without gaps, one of ``tests`` segments. ``gain`` is the fit's, by angular frequency."""
+    """In a series without gaps, one of ``tests`` segments.
+
+    ``gain`` is the fit's, by angular frequency, and ``clustering`` is that of `Widening`.
+    """
     if len(series) < MIN_POINTS or not np.ptp(series) > 0:
         return None
     block = -(-len(series) // MAX_BLOCKS)
@@ -98,7 +103,7 @@ def level_break(
     data = fft.dct(means)[kept]
     omega = np.pi * np.arange(count)[kept] / count
     spectra = noise_spectra(omega, gain(omega / block))
-    needed = MIN_DEVIANCE + 2 * np.log(tests)
+    needed = (MIN_DEVIANCE + 2 * np.log(tests)) * clustering
 
     shares = np.linspace(MIN_PART, 1 - MIN_PART, 2 * COSINES)
     positions = np.unique(np.clip(np.round(shares * count), 2, count - 2))
@@ -111,7 +116,9 @@ def level_break(
         (deviance,), (rise,) = pattern_gains(data, ramp[None], spectra, None)
         # The step had its choice of dates, which is worth about this much.
         if deviance > max(needed, gains.deviance[best] - np.log(len(positions))):
-            return Break(None, float(rise)) if rise**2 / 12 > least_variance else None
+            left = means - rise * np.arange(count) / count
+            wanders = np.sum(np.diff(left) ** 2) / left.var() / 2 < MIN_RETURNS
+            return Break(None, float(rise)) if rise**2 / 12 > least_variance and not wanders else None
     size = float(gains.size[best])
     share = positions[best] / count
     if gains.deviance[best] < needed or size**2 * share * (1 - share) < least_variance:

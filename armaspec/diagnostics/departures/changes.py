@@ -7,6 +7,7 @@ from scipy import fft
 from scipy.special import chdtrc, polygamma
 
 from armaspec.diagnostics.departures.cosines import Cells, even_starts, frame_cells
+from armaspec.diagnostics.runs import run_around
 from armaspec.diagnostics.widening import persistence_factor
 from armaspec.types import Array
 
@@ -16,7 +17,7 @@ MIN_BLOCKS = 4
 MIN_FRAME = 8
 MAX_FRAME = 1024
 BAND_COUNTS = (2, 4, 8, 16, 32, 64)
-# A shorter part of the record is a transient, which widens the bands instead.
+# A shorter part of the record can only be a burst.
 MIN_PART = 0.1
 # Each test's share of right models, over all the times and numbers of bands that it tries.
 ALARM = 0.004
@@ -26,15 +27,31 @@ INDEPENDENT_SPLITS = 12
 MIN_LEVEL_LOSS = 0.07
 # A change of shape moves power between frequencies, and matters sooner: as from ar = 0.5 to 0.75.
 MIN_SHAPE_LOSS = 0.015
+# A burst is a stretch whose typical innovation is this many times the usual, as by chance it is not,
+BURST_FACTOR = 4.0
+BURST_BLOCKS = 128
+MIN_BURST_BLOCK = 20
+# and which holds this share of their variance. A smaller one only widens the bands.
+MIN_BURST_SHARE = 0.6
+# The median of a longer block is taken from this many of its points.
+MAX_BURST_SAMPLE = 200
 
 
 class Change(NamedTuple):
-    """After ``position``, the power from ``low`` to ``high`` cycles per sample grows by ``ratio``."""
+    """After ``position``, the power from ``low`` to ``high`` cycles per sample grows by ``ratio``.
+
+    A burst ends again before ``stop``.
+    """
 
     position: int
     ratio: float
     low: float = 0.0
     high: float = 0.5
+    stop: int | None = None
+
+    def shifted(self, offset: int) -> "Change":
+        """In a series that starts this much earlier."""
+        return self._replace(position=self.position + offset, stop=self.stop and self.stop + offset)
 
     @property
     def is_of_level(self) -> bool:
@@ -130,6 +147,26 @@ def shape_change(table: Table, clustering: float) -> tuple[float, Change] | None
     ratio = float((powers.after / powers.before)[best, band])
     position = int(table.starts[splits.block[best]])
     return p_value, Change(position, ratio, band / bands / 2, (band + 1) / bands / 2)
+
+
+def transient(errors: Array) -> Change | None:
+    """A burst inside the record, such as an earthquake, that holds most of the variance."""
+    times = np.flatnonzero(~np.isnan(errors))
+    length = max(MIN_BURST_BLOCK, len(times) // BURST_BLOCKS)
+    if len(times) < MIN_BLOCKS * length:
+        return None
+    blocks = errors[times[: len(times) // length * length]].reshape(-1, length)
+    typical = np.median(np.abs(blocks[:, :: -(-length // MAX_BURST_SAMPLE)]), axis=1)
+    squares = np.vecdot(blocks, blocks)
+    is_loud = typical > BURST_FACTOR * np.median(typical)
+    if not is_loud[squares.argmax()]:
+        return None
+    run = run_around(is_loud, int(squares.argmax()))
+    share = squares[run].sum() / squares.sum()
+    if not MIN_BURST_SHARE < share < 1 or run.start == 0 or run.stop == len(blocks):
+        return None
+    ratio = share / (1 - share) * (len(blocks) / (run.stop - run.start) - 1)
+    return Change(int(times[run.start * length]), float(ratio), stop=int(times[run.stop * length]))
 
 
 def spectral_change(errors: Array, clustering: float) -> Change | None:

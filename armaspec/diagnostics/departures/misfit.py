@@ -18,6 +18,9 @@ MIN_DEFICIT_WIDTH = 16
 MIN_FACTOR = 1.4
 # and if it costs this much KL loss, or spans an octave, as it may at low frequencies at little cost.
 MIN_LOSS = 0.003
+# A window under this share of the axis holds a line, which must be stronger to bend the rest of the curve.
+NARROW = 0.005
+MIN_NARROW_LOSS = 0.01
 # The normal tail beyond two standard errors, for "surely".
 BOUND_LEVEL = 0.025
 # More would not fit in a sentence.
@@ -64,8 +67,9 @@ def departing_windows(sums: Array, width: int, dof_each: float, alarm: float) ->
     too_low = (chdtr(dof, ratio * dof) < alarm / tests / 2) & (
         ratio * dof / chdtri(dof, 1 - BOUND_LEVEL) < 1 / MIN_FACTOR
     )
-    is_wide = (loss * width / count / 2 > MIN_LOSS) | (start <= width)
-    kept = is_wide & (too_high | (too_low & (width >= MIN_DEFICIT_WIDTH)))
+    least_loss = MIN_LOSS if width > NARROW * count else MIN_NARROW_LOSS
+    matters = (loss * width / count / 2 > least_loss) | (start <= width)
+    kept = matters & (too_high | (too_low & (width >= MIN_DEFICIT_WIDTH)))
     return Windows(start[kept], start[kept] + width, ratio[kept], loss[kept] * dof)
 
 

@@ -27,10 +27,10 @@ MAX_SAMPLE = 20_000
 MAX_RUN = 12
 # A huge outlier spoils the fitted mean, and so the innovations elsewhere, by up to this share of its size.
 SPILL = 0.03
-# A value among this many on each side that are all large belongs to a burst, and is no outlier.
+# A value beside this many that are mostly large belongs to a burst, and is no outlier.
 NEIGHBOURS = 25
-# The median of so few neighbours is this far above the truth about once in 20 times.
-NEIGHBOUR_NOISE = 1.3
+# The median of so few neighbours is this far above the truth about once in 50 times.
+NEIGHBOUR_NOISE = 1.5
 
 
 class Jump(NamedTuple):
@@ -43,14 +43,15 @@ class Jump(NamedTuple):
 class Shocks(NamedTuple):
     """Outliers with their sizes, the largest first, and jumps.
 
-    ``cleaned`` are the innovations without their marks. ``is_complete`` is false if the search was cut short.
+    ``cleaned`` are the innovations without their marks. If the search was cut short, the gross ones that it
+    did not reach are 0 there, and ``unseen_squares`` is their sum of squares.
     """
 
     positions: Array
     sizes: Array
     jumps: list[Jump]
     cleaned: Array
-    is_complete: bool = True
+    unseen_squares: float = 0.0
 
 
 class Yardstick(NamedTuple):
@@ -89,14 +90,26 @@ class Event(NamedTuple):
     is_jump: bool
 
 
+def without_bystanders(gram: Array, scores: Array, columns: Array, cost: float) -> tuple[Array, Array]:
+    """A run may span good values between two wrong ones. Returns the rest, and their least-squares sizes."""
+    while True:
+        inverse = np.linalg.inv(gram[np.ix_(columns, columns)])
+        sizes = inverse @ scores[columns]
+        losses = sizes**2 / np.diag(inverse)
+        if len(columns) <= 1 or losses.min() >= cost:
+            return columns, sizes
+        columns = np.delete(columns, losses.argmin())
+
+
 def best_event(errors: Array, marks: Array, steps: Array, cost: float) -> Event:
     """The run of rows of ``marks``, or the one row of ``steps``, that gains most at this cost a row."""
+    scores = marks @ errors
     gram = marks @ marks.T
     # A row at a gap is empty.
     gram += np.diag(1e-9 * np.diag(gram) + 1e-300)
     runs = sliding_window_view(np.arange(len(marks)), MAX_RUN)
     roots = np.linalg.cholesky(gram[runs[:, :, None], runs[:, None, :]])
-    gains = np.cumsum(np.linalg.solve(roots, (marks @ errors)[runs, None])[..., 0] ** 2, axis=1)
+    gains = np.cumsum(np.linalg.solve(roots, scores[runs, None])[..., 0] ** 2, axis=1)
     cost = max(cost, SPILL**2 * gains.max())
     worth = gains - cost * np.arange(1, MAX_RUN + 1)
     first, last = np.unravel_index(np.argmax(worth), worth.shape)
@@ -109,9 +122,8 @@ def best_event(errors: Array, marks: Array, steps: Array, cost: float) -> Event:
     if jump_gain > worth[first, last] + 1.1 * cost:
         return Event(np.array([at]), heights[[at]], heights[at] * steps[at], jump_gain, is_jump=True)
     columns = runs[first, : last + 1]
-    columns = columns[marks[columns].any(axis=1)]
-    sizes = np.linalg.solve(gram[np.ix_(columns, columns)], marks[columns] @ errors)
-    return Event(columns, sizes, sizes @ marks[columns], float(gains[first, last]), is_jump=False)
+    columns, sizes = without_bystanders(gram, scores, columns[marks[columns].any(axis=1)], cost)
+    return Event(columns, sizes, sizes @ marks[columns], float(sizes @ scores[columns]), is_jump=False)
 
 
 def shifted_copies(weights: Array, count: int, length: int) -> Array:
@@ -149,6 +161,7 @@ def find_shocks(errors: Array, seen: Array, segments: list[slice], weights: Arra
     all_marks = shifted_copies(weights, rows, length)
     all_steps = np.cumsum(all_marks, axis=1)
     starts = np.array([segment.start for segment in segments])
+    original = left.copy()
     wrong: dict[int, float] = {}
     jumps = []
     least_gain = stick.gross**2
@@ -164,10 +177,10 @@ def find_shocks(errors: Array, seen: Array, segments: list[slice], weights: Arra
         usable = (inside & seen[clipped])[:rows, None] & (inside & is_known[clipped])
         event = best_event(left[clipped] * inside, all_marks * usable, all_steps * usable, stick.gross**2 / 2)
 
-        is_near = inside & is_known[clipped] & (np.abs(times - at) <= 2 * NEIGHBOURS)
-        earlier = left[max(segment.start, at - NEIGHBOURS) : at]
-        neighbours = np.r_[earlier, (left[clipped] - event.mark)[is_near & (times >= at)][:NEIGHBOURS]]
-        local_scale = np.median(np.abs(neighbours)) / ndtri(0.75) / NEIGHBOUR_NOISE
+        after = (original[clipped] - event.mark)[inside & is_known[clipped] & (times >= at)][:NEIGHBOURS]
+        sides = (original[max(segment.start, at - NEIGHBOURS) : at], after)
+        medians = [np.median(np.abs(side)) for side in sides if len(side) > NEIGHBOURS // 2]
+        local_scale = max(medians, default=0) / ndtri(0.75) / NEIGHBOUR_NOISE
         if event.gain < max(least_gain, (stick.gross * local_scale) ** 2):
             suspects = suspects[np.abs(suspects - at) > (NEIGHBOURS if local_scale > 1 else 0)]
             continue
@@ -179,7 +192,9 @@ def find_shocks(errors: Array, seen: Array, segments: list[slice], weights: Arra
             else:
                 wrong[position] = wrong.get(position, 0.0) + float(size)
     positions = sorted(wrong, key=lambda position: -abs(wrong[position]))
-    cleaned = np.where(is_known, left * stick.scale, np.nan)
     sizes = np.array([wrong[position] for position in positions])
-    is_complete = not np.any(left[suspects] ** 2 > least_gain)
-    return Shocks(np.array(positions, int), sizes, jumps, cleaned, is_complete)
+    unexplained = suspects[left[suspects] ** 2 > least_gain]
+    unseen_squares = float(np.sum((left[unexplained] * stick.scale) ** 2))
+    left[unexplained] = 0
+    cleaned = np.where(is_known, left * stick.scale, np.nan)
+    return Shocks(np.array(positions, int), sizes, jumps, cleaned, unseen_squares)
