@@ -9,7 +9,14 @@ from armaspec.diagnostics.quantiles import central_interval
 from armaspec.diagnostics.seasons import missed_season
 from armaspec.diagnostics.spectra import subject
 from armaspec.diagnostics.transforms import logarithm_helps
-from armaspec.presentation.findings import LOGARITHM, findings, outlier_text, season_advice, times_text
+from armaspec.presentation.findings import (
+    LOGARITHM,
+    findings,
+    misfit_finding,
+    outlier_text,
+    season_advice,
+    times_text,
+)
 from armaspec.results.components import has_coefficients
 from armaspec.results.posterior import Posterior
 
@@ -165,6 +172,16 @@ def outlier_notes(posterior: Posterior) -> list[str]:
     return found
 
 
+def misfit_notes(posterior: Posterior) -> list[str]:
+    """Of a misfit at the lowest frequencies, which are too few to fail the fit."""
+    misfits = departures(posterior).misfits
+    if not misfits or misfits[0].matters:
+        return []
+    return [
+        f"{misfit_finding(posterior, misfits).text} That is too small a part of the axis to fail the fit."
+    ]
+
+
 def model_notes(posterior: Posterior) -> list[str]:
     """Changes worth trying. Roots mean little until a contradiction is mended, so they wait for that."""
     found = []
@@ -185,4 +202,5 @@ def model_notes(posterior: Posterior) -> list[str]:
 
 def notes(posterior: Posterior) -> list[str]:
     """All that the summary and the report remark on, after the verdict."""
-    return outlier_notes(posterior) + model_notes(posterior) + scale_notes(posterior) + prior_notes(posterior)
+    kinds = (outlier_notes, misfit_notes, model_notes, scale_notes, prior_notes)
+    return [note for kind in kinds for note in kind(posterior)]

@@ -58,7 +58,7 @@ def outlier_text(posterior: Posterior, found: Outliers) -> str:
         text = f"An outlier at {where} holds"
     else:
         text = f"{'' if found.is_complete else 'At least '}{count:,} outliers, at {where}, hold"
-    text += f" {found.share:.0%} of the variance"
+    text += f" {f'{found.share:.0%}' if found.share >= 0.01 else 'under 1%'} of the variance"
     if found.innovation_share > found.share + DIFFERENT_SHARE:
         text += f", and {found.innovation_share:.0%} of that of the innovations"
     return f"{text}."
@@ -168,7 +168,7 @@ def findings(posterior: Posterior) -> list[Finding]:
         listed.append(break_finding(posterior, found.level_break, of_drift=posterior.differencing.degree > 0))
     if found.change is not None:
         listed.append(change_finding(posterior, found.change))
-    if found.misfits:
+    if any(misfit.matters for misfit in found.misfits):
         listed.append(misfit_finding(posterior, found.misfits))
     return listed
 

@@ -75,7 +75,8 @@ class Departures(NamedTuple):
     def contradict(self) -> bool:
         """Whether any matters."""
         has_outliers = self.outliers is not None and self.outliers.matter
-        return has_outliers or any((self.jump, self.level_break, self.change, self.misfits))
+        has_misfits = any(misfit.matters for misfit in self.misfits)
+        return has_outliers or has_misfits or any((self.jump, self.level_break, self.change))
 
 
 def whitening_weights(posterior: Posterior) -> Array:
@@ -160,6 +161,8 @@ def departures(posterior: Posterior) -> Departures:
         return Departures()
     shocks = shocks_of(posterior, own, MAX_EVENTS_JUDGED)
     errors = shocks.cleaned
+    if burst := transient(errors):
+        return Departures(change=burst.shifted(own.start))
     found = Departures()
     if len(shocks.positions) or shocks.jumps:
         share = max(0.0, 1 - float(np.nanvar(errors) / own.known.var()))
@@ -179,12 +182,10 @@ def departures(posterior: Posterior) -> Departures:
             if found.contradict:
                 return found
     clustering = clustering_in(errors)
-    if burst := transient(errors):
-        return found._replace(change=burst.shifted(own.start))
     if level := first_break(posterior, clustering):
         return found._replace(level_break=level)
     off = misfits(spectrum_cells(errors, own.segments), clustering)
-    if off:
+    if any(misfit.matters for misfit in off):
         # The test for a change takes the power in a band to be spread evenly.
         errors = rewhitened(errors)
         clustering = clustering_in(errors)

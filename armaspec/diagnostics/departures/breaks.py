@@ -21,6 +21,8 @@ MAX_BLOCKS = 2048
 MIN_PART = 0.05
 # Twice the log likelihood ratio. Stationary series pass it 1 to 10 times in 1,000, the most near a unit root.
 MIN_DEVIANCE = 18.5
+# A trend has no date to choose, and is as rare from here on.
+MIN_TREND_DEVIANCE = 11.5
 # A break matters if it holds this share of the variance.
 MIN_SHARE = 0.04
 # n(1 − ar) about a trend. A random walk stays under this nine times in ten, and needs a difference instead.
@@ -103,7 +105,9 @@ def level_break(
     data = fft.dct(means)[kept]
     omega = np.pi * np.arange(count)[kept] / count
     spectra = noise_spectra(omega, gain(omega / block))
-    needed = (MIN_DEVIANCE + 2 * np.log(tests)) * clustering
+
+    def needed(deviance: float) -> float:
+        return (deviance + 2 * np.log(tests)) * clustering
 
     shares = np.linspace(MIN_PART, 1 - MIN_PART, 2 * COSINES)
     positions = np.unique(np.clip(np.round(shares * count), 2, count - 2))
@@ -114,14 +118,14 @@ def level_break(
     least_variance = MIN_SHARE * series.var()
     if not has_trend:
         (deviance,), (rise,) = pattern_gains(data, ramp[None], spectra, None)
-        # The step had its choice of dates, which is worth about this much.
-        if deviance > max(needed, gains.deviance[best] - np.log(len(positions))):
-            left = means - rise * np.arange(count) / count
-            wanders = np.sum(np.diff(left) ** 2) / left.var() / 2 < MIN_RETURNS
+        left = means - rise * np.arange(count) / count
+        wanders = np.sum(np.diff(left) ** 2) / 2 < MIN_RETURNS * left.var()
+        # The step had its choice of dates, which is worth about the logarithm of their number.
+        if deviance > max(needed(MIN_TREND_DEVIANCE), gains.deviance[best] - np.log(len(positions))):
             return Break(None, float(rise)) if rise**2 / 12 > least_variance and not wanders else None
     size = float(gains.size[best])
     share = positions[best] / count
-    if gains.deviance[best] < needed or size**2 * share * (1 - share) < least_variance:
+    if gains.deviance[best] < needed(MIN_DEVIANCE) or size**2 * share * (1 - share) < least_variance:
         return None
     position = int(positions[best]) * block
     return Break(position if count <= COSINES else sharpened(series, position, size), size)

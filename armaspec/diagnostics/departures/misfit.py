@@ -16,7 +16,7 @@ OVERLAP = 4
 MIN_DEFICIT_WIDTH = 16
 # A departure matters if the power is surely off by this factor,
 MIN_FACTOR = 1.4
-# and if it costs this much KL loss, or spans an octave, as it may at low frequencies at little cost.
+# and if it costs this much KL loss. One that costs less but spans an octave, at the low end, is a minor one.
 MIN_LOSS = 0.003
 # A window under this share of the axis holds a line, which must be stronger to bend the rest of the curve.
 NARROW = 0.005
@@ -37,6 +37,7 @@ class Misfit(NamedTuple):
     low: float
     high: float
     ratio: float
+    matters: bool
 
 
 class Windows(NamedTuple):
@@ -46,6 +47,7 @@ class Windows(NamedTuple):
     stop: Array
     ratio: Array
     deviance: Array
+    matters: Array
 
 
 def departing_windows(sums: Array, width: int, dof_each: float, alarm: float) -> Windows:
@@ -68,13 +70,13 @@ def departing_windows(sums: Array, width: int, dof_each: float, alarm: float) ->
         ratio * dof / chdtri(dof, 1 - BOUND_LEVEL) < 1 / MIN_FACTOR
     )
     least_loss = MIN_LOSS if width > NARROW * count else MIN_NARROW_LOSS
-    matters = (loss * width / count / 2 > least_loss) | (start <= width)
-    kept = matters & (too_high | (too_low & (width >= MIN_DEFICIT_WIDTH)))
-    return Windows(start[kept], start[kept] + width, ratio[kept], loss[kept] * dof)
+    matters = loss * width / count / 2 > least_loss
+    kept = (matters | (start <= width)) & (too_high | (too_low & (width >= MIN_DEFICIT_WIDTH)))
+    return Windows(start[kept], start[kept] + width, ratio[kept], loss[kept] * dof, matters[kept])
 
 
 def misfits(cells: Cells, clustering: float) -> list[Misfit]:
-    """The worst few bands of `spectrum_cells`, the worst first. ``clustering`` is that of `Widening`."""
+    """The worst few bands, the worst first. Either all matter or none. ``clustering`` is that of `Widening`."""
     count = len(cells.power) - 1
     if count < MIN_CELLS:
         return []
@@ -86,13 +88,13 @@ def misfits(cells: Cells, clustering: float) -> list[Misfit]:
     ]
     windows = Windows(*map(np.concatenate, zip(*found, strict=True)))
     bands: list[Misfit] = []
-    free = np.ones(len(windows.start), bool)
+    free = windows.matters.copy() if windows.matters.any() else np.ones(len(windows.start), bool)
     while free.any() and len(bands) < MAX_BANDS:
         worst = np.argmax(np.where(free, windows.deviance, -1))
         start = int(windows.start[worst])
         stop = int(windows.stop[worst])
         low = (start + 0.5) / (count + 1) / 2 if start else 0.0
         high = (stop + 0.5) / (count + 1) / 2 if stop < count else 0.5
-        bands.append(Misfit(low, high, float(windows.ratio[worst])))
+        bands.append(Misfit(low, high, float(windows.ratio[worst]), bool(windows.matters[worst])))
         free &= (windows.stop <= start) | (windows.start >= stop)
     return bands
