@@ -53,6 +53,10 @@ MIN_CROWDED_CYCLES = 10
 # and the log spectrum makes this share of its rises and falls there, amounting to a factor of ten.
 CROWDED_MOVES = 0.33
 MIN_CROWDED_MOVE = np.log(10)
+# They also matter if the spectrum rises this far above all the rest there.
+MIN_TOWER = np.log(100)
+# More marks would hide the curve.
+MAX_PEAK_MARKS = 20
 # More labels would run into each other, as would two that are closer than this share of the axis.
 MAX_PEAK_LABELS = 5
 MIN_LABEL_DISTANCE = 0.07
@@ -69,7 +73,12 @@ def crowds_low_frequencies(posterior: Posterior) -> bool:
     moves = np.abs(np.diff(curves.mean))
     low_moves = moves[curves.omega[1:] < crowded].sum()
     has_low_peak = any(peak.centre < crowded for peak in real_peaks(posterior)[:1])
-    return has_low_peak or bool(low_moves > max(MIN_CROWDED_MOVE, CROWDED_MOVES * moves.sum()))
+    has_low_tower = (
+        curves.mean[curves.omega < crowded].max() > curves.mean[curves.omega >= crowded].max() + MIN_TOWER
+    )
+    return (
+        has_low_peak or has_low_tower or bool(low_moves > max(MIN_CROWDED_MOVE, CROWDED_MOVES * moves.sum()))
+    )
 
 
 class FrequencyAxis(NamedTuple):
@@ -141,12 +150,12 @@ def draw_raw_estimates(ax: Any, posterior: Posterior, horizontal: FrequencyAxis)
 
 
 def mark_peaks(ax: Any, posterior: Posterior, table: xr.Dataset, horizontal: FrequencyAxis) -> None:
-    """A mark over each peak and line, and the frequency or period of the highest few."""
+    """A mark over the highest peaks and lines, and the frequency or period of a few."""
     from matplotlib.transforms import offset_copy
 
     peaks = peak_table(posterior, None, table.prob)
     peaks["where"] = horizontal.positions(peaks.frequency.to_numpy())
-    peaks = peaks[peaks["where"].between(*ax.get_xlim())]
+    peaks = peaks[peaks["where"].between(*ax.get_xlim())].head(MAX_PEAK_MARKS)
     above = offset_copy(ax.transData, ax.figure, y=7, units="points")
     for is_line, own in peaks.groupby(peaks.source == "line"):
         look = {"color": ORANGE} if is_line else {"color": GREEN, "label": "Peaks"}

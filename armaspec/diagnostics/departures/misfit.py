@@ -56,11 +56,15 @@ def departing_windows(sums: Array, width: int, dof_each: float, alarm: float) ->
     start = np.unique(np.r_[np.arange(0, count - width, max(1, width // OVERLAP)), count - width])
     ratio = np.maximum((sums[start + width] - sums[start]) / width, 1e-300)
     tests = max(1, len(start) / 2)
-    loss = ratio - 1 - np.log(ratio) if width >= MIN_DEFICIT_WIDTH else np.maximum(ratio - 1, 0)
+    loss = ratio - 1 - np.log(ratio)
+    if width < MIN_DEFICIT_WIDTH:
+        # The lowest frequencies of a long record count even so, since they rest on many frames.
+        is_low = (start == width) & (width >= MIN_CELLS) & (dof_each > 1)
+        loss[(ratio < 1) & ~is_low] = 0
     chosen = np.argpartition(-loss, min(CANDIDATES, len(loss) - 1))[:CANDIDATES]
     start = start[chosen]
     ratio = ratio[chosen]
-    loss = ratio - 1 - np.log(ratio)
+    loss = loss[chosen]
 
     dof = width * dof_each
     too_high = (chdtrc(dof, ratio * dof) < alarm / tests / 2) & (
@@ -71,12 +75,12 @@ def departing_windows(sums: Array, width: int, dof_each: float, alarm: float) ->
     )
     least_loss = MIN_LOSS if width > NARROW * count else MIN_NARROW_LOSS
     matters = loss * width / count / 2 > least_loss
-    kept = (matters | (start <= width)) & (too_high | (too_low & (width >= MIN_DEFICIT_WIDTH)))
+    kept = (matters | (start <= width)) & (too_high | too_low) & (loss > 0)
     return Windows(start[kept], start[kept] + width, ratio[kept], loss[kept] * dof, matters[kept])
 
 
 def misfits(cells: Cells, clustering: float) -> list[Misfit]:
-    """The worst few bands, the worst first. Either all matter or none. ``clustering`` is that of `Widening`."""
+    """The worst few bands, the worst first. All matter, or none. ``clustering`` is that of `Widening`."""
     count = len(cells.power) - 1
     if count < MIN_CELLS:
         return []
