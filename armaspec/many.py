@@ -14,10 +14,11 @@ import pandas as pd
 import xarray as xr
 
 from armaspec.collection import Fits
-from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError
+from armaspec.errors import ConvergenceWarning, FitFailedWarning, InputError, ModelWarning
 from armaspec.files import replacing
 from armaspec.fitting import fit, fit_quietly
 from armaspec.models.candidates import SeasonalOrder
+from armaspec.presentation.findings import contradiction
 from armaspec.priors import as_prior
 from armaspec.progress import progress_bar
 from armaspec.result import Fit, load
@@ -36,10 +37,18 @@ WORKER_DIED = "Its worker process died, also when it ran alone. It may have run 
 
 
 class Attempt(NamedTuple):
-    """A series' fit in some form, and any advice on convergence; or None, and the reason."""
+    """A series' fit in some form, with what `fit` would warn of; or None, and the ``failure``."""
 
-    fit: Fit | bytes | Path | None
-    trouble: str
+    fit: Fit | bytes | Path | None = None
+    failure: str = ""
+    unconverged: str = ""
+    misfit: str = ""
+
+    @classmethod
+    def judged(cls, result: Fit) -> "Attempt":
+        """With the texts of its warnings."""
+        advice = "" if result.converged else result.convergence_advice()
+        return cls(result, unconverged=advice, misfit=contradiction(result._posterior))
 
 
 def fit_many(
@@ -83,7 +92,7 @@ def fit_many(
         )
 
     # `read_many` gives an error in place of a series that it could not read.
-    attempts = {name: Attempt(None, str(y)) for name, y in series.items() if isinstance(y, InputError)}
+    attempts = {name: Attempt(failure=str(y)) for name, y in series.items() if isinstance(y, InputError)}
     tasks = map(task_for, [name for name in series if name not in attempts])
     with (
         progress_bar(f"Fitting {len(series):,} series", len(series), progressbar) as update,
@@ -161,14 +170,9 @@ def fit_one(y: Any, seed: int, options: dict[str, Any], as_bytes: bool) -> Attem
     """A worker's task. A fit as the bytes of its file spares the worker the need for a shared disk."""
     try:
         result = fit_quietly(y, seed=seed, cores=1, progressbar=False, **options)
-        return Attempt(to_bytes(result.idata) if as_bytes else result, advice_on(result))
+        return Attempt.judged(result)._replace(fit=to_bytes(result.idata) if as_bytes else result)
     except Exception as error:  # One series must not stop the rest, whatever its fault.
-        return Attempt(None, reason_for(error))
-
-
-def advice_on(result: Fit) -> str:
-    """What to change if the fit has not converged, and otherwise nothing."""
-    return "" if result.converged else result.convergence_advice()
+        return Attempt(failure=reason_for(error))
 
 
 def reason_for(error: Exception) -> str:
@@ -179,23 +183,25 @@ def reason_for(error: Exception) -> str:
 def kept(outcome: Outcome, saved: Checkpoints | None) -> Attempt:
     """What stays in memory of a task. With a folder, the fit is saved and only its path stays."""
     if outcome.death is not None:
-        return Attempt(None, WORKER_DIED)
+        return Attempt(failure=WORKER_DIED)
     if outcome.resumed:
-        return Attempt(outcome.file, advice_on(outcome.result))
+        return Attempt.judged(outcome.result)._replace(fit=outcome.file)
     attempt = outcome.result
     if saved is None or outcome.file is None or attempt.fit is None:
         return attempt
     saved.save(outcome.file, attempt.fit)
-    return Attempt(outcome.file, attempt.trouble)
+    return attempt._replace(fit=outcome.file)
 
 
 def gathered(attempts: dict[Any, Attempt]) -> Fits:
-    """The fits, with one warning for the failures and one for the fits that did not converge."""
+    """The fits, with one warning for each kind of trouble."""
     fits = {name: attempt.fit for name, attempt in attempts.items() if isinstance(attempt.fit, Fit | Path)}
-    failures = {name: attempt.trouble for name, attempt in attempts.items() if name not in fits}
-    unconverged = {name: attempts[name].trouble for name in fits if attempts[name].trouble}
+    failures = {name: attempt.failure for name, attempt in attempts.items() if name not in fits}
+    unconverged = {name: attempt.unconverged for name, attempt in attempts.items() if attempt.unconverged}
+    misfits = {name: attempt.misfit for name, attempt in attempts.items() if attempt.misfit}
     warn_of(failures, "could not be fitted", FitFailedWarning)
     warn_of(unconverged, "did not converge", ConvergenceWarning)
+    warn_of(misfits, "cannot be described by the model", ModelWarning)
     return Fits(fits, failures)
 
 

@@ -42,6 +42,23 @@ class CompiledDensity:
         return values, gradients
 
 
+def wrapping(
+    density: CompiledDensity, address: int, layout: np.dtype, arrays: dict[str, Array], **numbers: float
+) -> CompiledDensity:
+    """The C function at ``address``, which calls ``density``.
+
+    Its data are a record of this ``layout``: the `Callback`, the arrays' addresses, and the numbers.
+    """
+    arrays = {name: np.ascontiguousarray(array, dtype=float) for name, array in arrays.items()}
+    addresses = {name: array.ctypes.data for name, array in arrays.items()}
+    record = np.zeros(1, layout)
+    for name, value in (density.callback._asdict() | addresses | numbers).items():
+        record[name] = value
+    return CompiledDensity(
+        Callback(address, record.ctypes.data), density.size, owner=(record, arrays, density)
+    )
+
+
 def in_slices(work: Callable[[slice], Any], count: int) -> None:
     """Call ``work`` on consecutive slices of ``count`` rows, each short enough for Ctrl-C to get through."""
     start = 0

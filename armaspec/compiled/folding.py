@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from armaspec.compiled.density import Callback, CompiledDensity, density_at
+from armaspec.compiled.density import Callback, CompiledDensity, density_at, wrapping
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
 from armaspec.compiled.whitening import compiled
 from armaspec.types import Matrix, Vector
@@ -68,12 +68,4 @@ def _folded(size: int, y: Any, y_bar: Any, value: Any, data: Any) -> int:
 def folded(density: CompiledDensity, fold: Fold) -> CompiledDensity:
     """The density of y. It has scratch space of its own, so only one thread may call it."""
     arrays = {"direction": fold.direction, "normal": fold.normal, "room": np.empty((ROOM_ROWS, density.size))}
-    arrays = {name: np.ascontiguousarray(array, dtype=float) for name, array in arrays.items()}
-    record = np.zeros(1, RECORD)
-    for name, array in arrays.items():
-        record[name] = array.ctypes.data
-    record["function"] = density.callback.function
-    record["data"] = density.callback.data
-    record["offset"] = fold.offset
-    callback = Callback(compiled(DENSITY_SIGNATURE, _folded).address, record.ctypes.data)
-    return CompiledDensity(callback, density.size, (record, arrays, density))
+    return wrapping(density, compiled(DENSITY_SIGNATURE, _folded).address, RECORD, arrays, offset=fold.offset)

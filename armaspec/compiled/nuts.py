@@ -95,6 +95,10 @@ def run_chain(
     import nutpie
     import pyarrow
 
+    def report(chains: list[Any]) -> None:
+        assert on_progress
+        on_progress(chains[0].finished_draws)
+
     # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
     sampler = nutpie.sample(
         _nutpie_model(density),
@@ -104,7 +108,7 @@ def run_chain(
         seed=seed,
         blocking=False,
         progress_bar=False,
-        progress_callback=on_progress and (lambda chains: on_progress(chains[0].finished_draws)),
+        progress_callback=report if on_progress else None,
         return_raw_trace=True,
         **settings._asdict(),
     )

@@ -61,7 +61,9 @@ class KernelOp(Op):
         return Apply(self, tensors, outputs)
 
     def perform(self, node: Any, inputs: Sequence[Any], output_storage: Any) -> None:
-        given = [np.require(value, requirements="CW") if value.ndim else value.item() for value in inputs]
+        given = [
+            np.require(value, requirements=["C", "W"]) if value.ndim else value.item() for value in inputs
+        ]
         for storage, value in zip(output_storage, self.kernel(*given), strict=True):
             storage[0] = np.asarray(value)
 

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from armaspec.compiled.caching import CFunction, CodeStore, c_function, digest_of, long_sum
-from armaspec.compiled.density import Callback, CompiledDensity, density_at
+from armaspec.compiled.density import Callback, CompiledDensity, density_at, wrapping
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
 from armaspec.types import Matrix, Vector
 
@@ -82,13 +82,6 @@ def whitened(
     The slope levels off far from ``shift``. The result has scratch space, so only one thread may call it.
     """
     arrays = {"shift": shift, "basis": basis, "slope": slope, "room": np.empty((ROOM_ROWS, density.size))}
-    arrays = {name: np.ascontiguousarray(array, dtype=float) for name, array in arrays.items()}
-    record = np.zeros(1, RECORD)
-    for name, array in arrays.items():
-        record[name] = array.ctypes.data
-    record["function"] = density.callback.function
-    record["data"] = density.callback.data
-    record["power"] = power
-    record["max_tilt"] = TILT_REACH * np.linalg.norm(slope @ basis)
-    callback = Callback(compiled(DENSITY_SIGNATURE, _whitened).address, record.ctypes.data)
-    return CompiledDensity(callback, density.size, (record, arrays, density))
+    address = compiled(DENSITY_SIGNATURE, _whitened).address
+    max_tilt = TILT_REACH * float(np.linalg.norm(slope @ basis))
+    return wrapping(density, address, RECORD, arrays, power=power, max_tilt=max_tilt)

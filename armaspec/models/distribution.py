@@ -75,6 +75,7 @@ class ARMA(Continuous):
     def dist(
         cls, ar: Any = (), ma: Any = (), sigma: Any = 1.0, mu: Any = 0.0, *, n: Any = None, **kwargs: Any
     ) -> Any:
+        """The distribution without a name, as for any of PyMC's."""
         sigma = pt.as_tensor_variable(sigma).astype("float64")
         mu = pt.as_tensor_variable(mu).astype("float64")
         n = get_support_shape_1d(n, shape=kwargs.get("shape"))

@@ -53,7 +53,7 @@ def add_for_one_series(observations: Observations, mean_model: MeanModel) -> Sca
         [*mean_model.regressors(exog, len(observations.values), span.start)], (-1, len(exog))
     )
     names = mean_model.names(observations.exog_names)
-    typical_step, coefficients = data.original_scale(np.float64(1), flat("scaled_slopes", len(names)))
+    typical_step, coefficients = data.original_scale(np.ones(()), flat("scaled_slopes", len(names)))
     means = int(mean_model.has_mean)
     mu = pt.zeros(len(exog))
     if means:

@@ -111,7 +111,8 @@ def squares_curvature(target: Target, point: Vector, coefficients: Vector, jacob
     changes = np.c_[np.zeros(size), -jacobian]
     rescaling = changes @ powers / (taps @ powers)
     products = sums.products(np.vstack([taps, changes - np.outer(rescaling, taps)]))
-    products /= abs(products[0, 0])
+    # A noise-free series can leave exactly nothing. It is refused later.
+    products /= abs(products[0, 0]) or np.finfo(float).eps
     pull = products[0, 1:]
     mixed = np.outer(pull, pull + rescaling)
     return target.information * (products[1:, 1:] - mixed - mixed.T)

@@ -56,9 +56,9 @@ def roots_of(coefficients: Array) -> Array:
 
 
 class Pick(NamedTuple):
-    """For each draw: an index of ``chances``, that of each polynomial's factor, and both factors."""
+    """For each draw: its ``choice`` among the chances, that of each polynomial's factor, and both factors."""
 
-    index: Array
+    choice: Array
     ar_subset: Array
     ma_subset: Array
     factors: Array
@@ -73,16 +73,19 @@ class Factored(NamedTuple):
 
     @classmethod
     def of(cls, ar_roots: Array, ma_roots: Array, chart: Chart) -> "Factored":
+        """From roots of shape (draw, root)."""
         gaps = factors_of(ar_roots, chart.degree)[..., None] - factors_of(ma_roots, chart.degree)[:, :, None]
         weights = np.nan_to_num(((gaps**2).sum(axis=0) + NEAR / chart.n) ** -2.0).reshape(len(ar_roots), -1)
         return cls(ar_roots, ma_roots, weights / weights.sum(axis=1, keepdims=True))
 
     @classmethod
     def at(cls, parameters: Parameters, points: Matrix, chart: Chart) -> "Factored":
+        """From free parameters."""
         ar, ma = parameters.specification.polynomials(parameters.pacf(points))
         return cls.of(inverse_roots(ar), inverse_roots(-ma), chart)
 
     def pick(self, degree: int, rng: np.random.Generator) -> Pick:
+        """One AR and one MA factor of this degree for each draw."""
         ar = factors_of(self.ar_roots, degree)
         ma = factors_of(self.ma_roots, degree)
         rows = np.arange(len(self.chances))
@@ -165,7 +168,7 @@ class PairMove:
             offered_logp[possible] = self._logp(offered_points[possible])
 
             log_ratio = offered_logp - logp + ar.log_jacobian + ma.log_jacobian
-            log_ratio += np.log(offered.chances[rows, old.index] / state.chances[rows, old.index])
+            log_ratio += np.log(offered.chances[rows, old.choice] / state.chances[rows, old.choice])
             log_ratio += proposal.log_density(old.factors) - proposal.log_density(new)
             taken = np.isfinite(log_ratio) & (log_ratio > -rng.exponential(size=len(points)))
             points[taken] = offered_points[taken]

@@ -50,7 +50,7 @@ def parameter_draws(variable: Any, trace: xr.DataTree, model: Any) -> list[Array
     parameters = variable.owner.op.dist_params(variable.owner)
     # Another observed variable may be among their causes, and must not be drawn afresh.
     given = {own: model.rvs_to_values[own] for own in model.observed_RVs}
-    free = [trace["posterior"][own.name].values for own in model.free_RVs]
+    free = [np.asarray(trace["posterior"][own.name]) for own in model.free_RVs]
     with compiling():
         function = pm.compile(model.free_RVs, parameters, givens=given, on_unused_input="ignore")
         function(*(own[0, 0] for own in free))  # Numba compiles at the first call.
@@ -63,7 +63,7 @@ def parameter_draws(variable: Any, trace: xr.DataTree, model: Any) -> list[Array
 
 def leave_one_out_terms(variable: Any, trace: xr.DataTree, model: Any) -> xr.DataArray:
     """For one observed series, or one batch of independent series."""
-    observed = trace["observed_data"][variable.name]
+    observed = trace["observed_data"].to_dataset()[variable.name]
     parameters = parameter_draws(variable, trace, model)
     op = variable.owner.op
     if isinstance(op, SeriesRV):

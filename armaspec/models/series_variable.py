@@ -82,7 +82,8 @@ class Law:
         rows = self.differencing.apply(errors[starts[:, None] + np.minimum(steps, lengths[:, None] - 1)])
         steps = steps[self.differencing.degree :]
         rows = pt.where(steps < lengths[:, None], rows, np.nan)
-        return pm.logp(ARMA.dist(*coefficients, sigma, n=len(steps)), rows).sum()
+        ar, ma = coefficients
+        return pm.logp(ARMA.dist(ar, ma, sigma, n=len(steps)), rows).sum()
 
     def _warped_logp(self, rows: Any, length: int, sigma: Any, pacf: Any) -> Any:
         warp = self.specification.warp
@@ -120,7 +121,9 @@ class SeriesRV(MeasurableOp, RandomVariable):
         batch = size or np.broadcast_shapes(np.shape(sigma), *(own.shape[:-1] for own in vectors))
         vectors = [np.broadcast_to(own, (*batch, own.shape[-1])) for own in vectors]
         sigma = np.broadcast_to(sigma, batch)
-        rows = [self.law.draw(rng, sigma[at], *(own[at] for own in vectors)) for at in np.ndindex(*batch)]
+        rows = [
+            self.law.draw(rng, float(sigma[at]), *(own[at] for own in vectors)) for at in np.ndindex(*batch)
+        ]
         return np.reshape(rows, vectors[0].shape)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 from fits import quiet_fit
+from packaging.version import Version
 from scipy import linalg, stats
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
@@ -146,7 +147,7 @@ def test_pm_sample_agrees_with_fit(y, options):
                 abs(theirs.mean(("chain", "draw")) - ours.mean(("chain", "draw"))) < 0.2 * spread
             ), name
             np.testing.assert_allclose(theirs.std(("chain", "draw")), spread, rtol=0.15)
-    if options["order"] != "flexible" and "segments" not in options:
+    if options["order"] != "flexible":
         assert armaspec.kl_loss(armaspec.Fit.from_trace(trace, fit), fit) < 3e-4
 
 
@@ -160,6 +161,7 @@ def test_replicates_of_a_differenced_series_start_at_the_data_and_have_its_steps
     assert np.mean(steps[:, 1:] * steps[:, :-1]) == pytest.approx(2 / 0.75, rel=0.08)
 
 
+@pytest.mark.skipif(Version(pm.__version__) < Version("6.5"), reason="PyMC cannot graph a flat prior")
 def test_the_graph_leads_from_the_named_parameters_to_the_series():
     model = models.build_model(Y, (1, 1, 1), exog=RAIN, seasonal_order=(1, 0, 0, 12))
     graph = pm.model_to_mermaid(model)

@@ -60,6 +60,8 @@ def assert_matches(fit, reference):
     assert_means(draws, reference.means, GRID_ERROR)
 
 
+# The Nile's level breaks in 1898, which is no matter for the sampler.
+@pytest.mark.filterwarnings("ignore:The model does not fit. There is a break")
 @pytest.mark.parametrize(
     ("case", "prior"), [(case, prior) for case, (*_, names) in REFERENCE_CASES.items() for prior in names]
 )
@@ -181,9 +183,9 @@ def test_draws_depend_on_the_seed_and_not_on_the_cores(order):
 
 
 def test_a_recorded_seed_repeats_an_unseeded_fit():
-    first = quiet_fit(B.simulate(80, 1), (1, 0, 0), seed=None)
+    first = quiet_fit(B.simulate(80, 1), (2, 0, 0), seed=None)
     xr.testing.assert_identical(
-        first.idata, quiet_fit(B.simulate(80, 1), (1, 0, 0), seed=first.settings["seed"]).idata
+        first.idata, quiet_fit(B.simulate(80, 1), (2, 0, 0), seed=first.settings["seed"]).idata
     )
 
 

@@ -61,6 +61,8 @@ def test_a_wrong_number_or_word_on_any_line_is_noticed():
     assert missing_lines("title\nar 0.712 1,004\nmean -2.0e-3", output) == ["ar 0.712 1,004", "mean -2.0e-3"]
 
 
+# Real records have breaks and outliers, and a page may show what is said of them.
+@pytest.mark.filterwarnings("default::armaspec.ModelWarning")
 @pytest.mark.usefixtures("readers_files")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_the_page_shows(page, capsys):

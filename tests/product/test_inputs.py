@@ -16,7 +16,7 @@ def words(fit):
     return " ".join(fit.summary().split())
 
 
-@pytest.mark.parametrize("order", [(2, 0, 1), (1, 1, 0), "auto"])
+@pytest.mark.parametrize("order", [(2, 0, 1), (3, 1, 0), "auto"])
 @pytest.mark.parametrize("scale", [1e-21, 1e12])
 def test_units_change_nothing(scale, order):
     plain, scaled = quiet_fit(Y, order, draws=200), quiet_fit(Y * scale, order, draws=200)
@@ -71,11 +71,8 @@ def test_bad_input_is_refused_with_its_cause(y, options, cause):
 
 
 def test_numpy_integers_are_orders_too():
-    assert quiet_fit(Y, np.array([1, 0, 0]), draws=np.int64(100), seed=np.int64(3)).settings["order"] == [
-        1,
-        0,
-        0,
-    ]
+    fit = quiet_fit(Y, np.array([2, 0, 1]), draws=np.int64(100), seed=np.int64(3))
+    assert fit.settings["order"] == [2, 0, 1]
 
 
 def test_a_gap_without_its_regressor_has_no_imputation():

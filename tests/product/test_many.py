@@ -38,6 +38,15 @@ def test_one_bad_series_is_named_and_the_rest_stack():
     )
 
 
+def test_a_series_that_contradicts_the_model_is_named_also_on_a_rerun(tmp_path):
+    frame = FRAME.iloc[:, :1].assign(broken=B.simulate(80, 9) + 30 * (np.arange(80) == 40))
+    for _ in range(2):
+        with pytest.warns(
+            armaspec.ModelWarning, match="1 series .*\n  'broken': The model does not fit.*outlier"
+        ):
+            assert len(armaspec.fit_many(frame, out=tmp_path, cores=1, **OPTIONS)) == 2
+
+
 def test_a_rerun_resumes_but_never_reuses_other_data_or_settings(tmp_path, monkeypatch):
     fitted, real = [], many.fit_one
     monkeypatch.setattr(many, "fit_one", lambda y, *rest: fitted.append(y.name) or real(y, *rest))
@@ -112,6 +121,7 @@ MODEL_OPTIONS = [
     {"lines": [0.3]},
     {"transform": "log"},
     {"period": 4},
+    {"outliers": "mask"},
     {"order": "flexible"},
 ]
 
@@ -125,6 +135,17 @@ def test_every_option_of_fit_is_carried_and_digested(tmp_path):
         xr.testing.assert_identical(fits["a"].idata.posterior, alone.idata.posterior)
         files.add(fits.files["a"])
     assert len(files) == 1 + len(MODEL_OPTIONS)
+
+
+def test_each_series_may_be_several_segments(tmp_path):
+    files = []
+    for cut in (30, 30, 40):
+        fits = armaspec.fit_many(
+            {"a": np.split(FRAME.values[:, 0], [cut])}, segments=True, out=tmp_path, cores=1, **OPTIONS
+        )
+        assert fits["a"].idata.posterior["mean"].sizes["segment"] == 2
+        files.append(fits.files["a"])
+    assert files[0] == files[1] != files[2]
 
 
 def test_an_unknown_option_is_refused_before_any_work():

@@ -18,12 +18,12 @@ VERSION_1 = Path(__file__).with_name("version1") / "averaged.nc"
 
 def zoned():
     times = pd.date_range("2021-03-26", periods=90, freq="h", tz="Europe/Oslo")
-    return quiet_fit(pd.Series(B.simulate(90, 1), times), (0, 0, 0), trend="n", draws=100)
+    return quiet_fit(pd.Series(armaspec.Process().simulate(90, 1), times), (0, 0, 0), trend="n", draws=100)
 
 
 def custom():
     return quiet_fit(
-        B.simulate(90, 1), (1, 0, 0), priors.Custom(log_density=lambda ar, ma: -ar @ ar), draws=100
+        B.simulate(90, 1), (2, 0, 0), priors.Custom(log_density=lambda ar, ma: -ar @ ar), draws=100
     )
 
 
