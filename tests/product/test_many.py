@@ -100,18 +100,18 @@ def test_a_series_that_kills_its_worker_is_a_failure():
 
 
 def test_an_edited_order_prior_is_refitted(tmp_path):
-    weights = {1: 1.0, 2: 0.0}
+    weights = {2: 1.0, 3: 0.0}
 
     def leading_order():
-        options = {"candidates": [(1, 0), (2, 0)], "order_prior": lambda p, q: weights[p], "order": "auto"}
+        options = {"candidates": [(2, 0), (3, 0)], "order_prior": lambda p, q: weights[p], "order": "auto"}
         fits = armaspec.fit_many(
             FRAME.iloc[:, :1], out=tmp_path, cores=1, **OPTIONS | options | {"draws": 500}
         )
         return fits["station 0"].orders.p.iloc[0]
 
-    assert leading_order() == 1
-    weights.update({1: 0.0, 2: 1.0})
     assert leading_order() == 2
+    weights.update({2: 0.0, 3: 1.0})
+    assert leading_order() == 3
 
 
 MODEL_OPTIONS = [

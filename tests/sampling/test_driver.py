@@ -5,7 +5,7 @@ import pytest
 from plain_densities import TWO_MODES, Plain
 from scipy import stats
 
-from armaspec.sampling import driver, turns
+from armaspec.sampling import descendants, driver
 from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.detours import plan_detour, resample_in_order
 from armaspec.sampling.modes import climbed, distinct_modes
@@ -108,13 +108,21 @@ def test_a_fold_brings_chains_up_to_an_edge_without_divergences():
 
 
 @pytest.mark.parametrize("cheaper", [None, Plain(share=1.0, centre=0.9)], ids=["direct", "by a stand-in"])
-def test_turns_keep_the_distribution_whatever_the_normal_approximation(cheaper):
+def test_descendants_keep_the_distribution_whatever_the_normal_approximation(cheaper):
     density = Plain(**SKEWED, cheaper=cheaper)
     rng = np.random.default_rng(1)
     start = density.exact_draws(20_000, rng)
     chains = Chains(start, density.evaluate(start), {"diverging": np.zeros(len(start), bool)})
-    poor = turns.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
-    last = turns.multiplied(density, chains, poor, 4, rng).take(np.arange(3, 4 * len(start), 4))
+    poor = descendants.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
+    descent = descendants.Descent(poor, count=4, moves=3)
+    last = descendants.with_descendants(density, chains, descent, rng).take(np.arange(3, 4 * len(start), 4))
     assert last.statistics["jumped"].mean() > 0.8
     assert stats.kstest(last.points[:, 0], density.cdf).pvalue > 0.003
     assert stats.kstest(last.points[:, 1], "norm").pvalue > 0.003
+
+
+def test_modes_get_their_true_weights_when_the_jumps_are_made_on_a_stand_in():
+    density = Plain(share=0.3, centre=12.0, sd=0.2, cheaper=Plain(share=0.37, centre=12.0, sd=0.2))
+    found = driver.sample(density, modes_from(density, 1, 12.1), DRAWS, np.random.default_rng(1))
+    assert found.convergence.converged
+    assert_follows(density, found.chains.points)
