@@ -9,7 +9,12 @@ from armaspec.sampling.convergence import assess_resampled
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.descendants import Descent
 from armaspec.sampling.driver import Sample, basis_for, nuts_and_descendants, rough_count, sample
-from armaspec.sampling.evidence import Integral, by_bridge_sampling, by_importance, fresh_weights
+from armaspec.sampling.evidence import (
+    Integral,
+    by_bridge_sampling,
+    by_importance,
+    precise_weights,
+)
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.proposal import Proposal, adapt, log_mean, mixture_at
 from armaspec.sampling.resampling import from_proposal, stand_in_ratios
@@ -61,7 +66,7 @@ class Candidate:
         if ratios is not None:
             log_weights = log_weights + log_mean(ratios)
         elif self.precise:
-            log_weights = fresh_weights(density, self.proposal, self.error_sought, self.rng)
+            log_weights = precise_weights(density, self.proposal, self.rng)
         if self._has_useful_mixture:
             self.integral = by_importance(log_weights)
 

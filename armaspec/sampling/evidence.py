@@ -32,6 +32,17 @@ def fresh_weights(density: LogDensity, proposal: Proposal, error: float, rng: np
     return weigh(density, proposal.mixture, proposal.mixture.draw(count, rng))
 
 
+def precise_weights(density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> Vector:
+    """A small batch seldom meets the rare large weights, so the first fresh one sizes a second."""
+    error = TUNING.precise_evidence_error
+    first = fresh_weights(density, proposal, error, rng)
+    wanted = min(len(first) * (by_importance(first).error / error) ** 2, TUNING.max_offers_precise)
+    if wanted < len(first) + TUNING.min_offers:
+        return first
+    more = proposal.mixture.draw(int(wanted) - len(first), rng)
+    return np.concatenate([first, weigh(density, proposal.mixture, more)])
+
+
 def by_importance(log_weights: Vector) -> Integral:
     """The mean of importance weights."""
     variance = 1 / effective_count(log_weights) - 1 / len(log_weights)
