@@ -1,5 +1,6 @@
 """Trees for ArviZ's predictive checks, model comparison and prior sensitivity."""
 
+import numpy as np
 import xarray as xr
 
 from armaspec.diagnostics import window as windows
@@ -20,16 +21,23 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
     law = windows.leave_one_out if leave_one_out else windows.one_step
     points = window.predictable(law)
     observed = window.values[points]
-    errors = window.errors(law, points)
-    if leave_one_out:
-        fresh = observed + errors.sd * (rng.standard_normal(errors.sd.shape) - errors.standardised)
-    else:
-        fresh = window.replicates(points, rng)
+    fresh = np.empty((len(posterior), len(points)))
+    log_densities = np.empty(fresh.shape)
+    for batch in window.batches():
+        errors = window.errors_of(batch, law, points)
+        log_densities[batch.rows] = errors.log_densities()
+        if leave_one_out:
+            shifts = rng.standard_normal(errors.sd.shape)
+            shifts -= errors.standardised
+            shifts *= errors.sd
+            fresh[batch.rows] = np.add(shifts, observed, out=shifts)
+        else:
+            fresh[batch.rows] = window.replicates_of(batch, points, rng)
     labels = window.labels(points, unique=True)
     time = labels["time"]
     groups = {name: posterior.tree[name].to_dataset() for name in ("posterior", "sample_stats")} | {
         "posterior_predictive": xr.Dataset({"y": posterior.labelled(fresh, time=time)}, labels),
-        "log_likelihood": xr.Dataset({"y": posterior.labelled(errors.log_densities(), time=time)}, labels),
+        "log_likelihood": xr.Dataset({"y": posterior.labelled(log_densities, time=time)}, labels),
         "observed_data": xr.Dataset({"y": ("time", observed)}, labels),
     }
     if not posterior.is_from_trace:

@@ -14,8 +14,11 @@ from armaspec.results.posterior import Posterior
 from armaspec.results.tree import time_coordinate, time_labels
 from armaspec.types import Array
 
-# 16 MB of draws × times at once.
-BATCH_VALUES = 2**21
+# Draws × times at once. A megabyte stays in the cache, and the allocator reuses it without page faults.
+BATCH_VALUES = 2**17
+# A batch of a long series still has a few draws, over which to spread the work on its gaps and segments.
+MIN_BATCH_DRAWS = 16
+MAX_BATCH_VALUES = 2**21
 # The cost of many segments is judged by this many of their layouts.
 SAMPLED_LAYOUTS = 8
 
@@ -216,14 +219,17 @@ class Window:
         for part in self.posterior.parts:
             skip = skips[part.component] if skips else 0
             values = self.values[skip:]
-            size = max(1, BATCH_VALUES // (self.regressors.shape[1] - skip))
+            length = self.regressors.shape[1] - skip
+            size = max(1, BATCH_VALUES // length, min(MIN_BATCH_DRAWS, MAX_BATCH_VALUES // length))
             for first in range(0, len(part.members), size):
                 chosen = slice(first, first + size)
                 processes = processes_of(part.specification, part.pacf[chosen])
                 rows = part.members[chosen]
                 mean = self.mean(rows, skip)
                 sigma = self.posterior.sigma[rows, None]
-                yield Batch(rows, processes, mean, sigma, (values - mean[:, : len(values)]) / sigma)
+                series = values - mean[:, : len(values)]
+                series *= 1 / sigma
+                yield Batch(rows, processes, mean, sigma, series)
 
     def predictable(self, law: Law) -> Array:
         """The observed positions that ``law`` predicts: all but those that fix what differencing removes."""
@@ -245,16 +251,33 @@ class Window:
         """Of each draw's predictions of these points."""
         errors = Errors(*np.empty((2, len(self.posterior), len(points))))
         for batch in self.batches():
-            predicted = self.predicted(law, batch.processes, batch.series)
-            sd = predicted.sd[:, points]
-            errors.standardised[batch.rows] = (batch.series - predicted.mean)[:, points] / sd
-            errors.sd[batch.rows] = batch.sigma * sd
+            errors.standardised[batch.rows], errors.sd[batch.rows] = self.errors_of(batch, law, points)
         return errors
+
+    def errors_of(self, batch: Batch, law: Law, points: Array) -> Errors:
+        """`errors` for one batch."""
+        chosen = as_slice(points)
+        mean, sd = (field[:, chosen] for field in self.predicted(law, batch.processes, batch.series))
+        standardised = batch.series[:, chosen] - mean
+        standardised /= sd
+        return Errors(standardised, batch.sigma * sd)
 
     def replicates(self, points: Array, rng: np.random.Generator) -> Array:
         """A fresh series from each draw, at these points."""
         fresh = np.empty((len(self.posterior), len(points)))
         for batch in self.batches():
-            noise = self.replicated(batch.processes, batch.series, rng)
-            fresh[batch.rows] = (batch.mean + batch.sigma * noise)[:, points]
+            fresh[batch.rows] = self.replicates_of(batch, points, rng)
         return fresh
+
+    def replicates_of(self, batch: Batch, points: Array, rng: np.random.Generator) -> Array:
+        """`replicates` for one batch."""
+        fresh = self.replicated(batch.processes, batch.series, rng)
+        fresh *= batch.sigma
+        fresh += batch.mean
+        return fresh[:, as_slice(points)]
+
+
+def as_slice(positions: Array) -> Array | slice:
+    """Increasing positions as a slice if they have no break, which spares a copy."""
+    is_unbroken = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_unbroken else positions

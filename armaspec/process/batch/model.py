@@ -95,6 +95,8 @@ class ModelProcesses(Processes):
     def _in_chunks(self, series: Array, ask: Callable[[Laws, Array], tuple[Array, ...]]) -> list[Array]:
         """Each field of the answers, for all draws."""
         size = max(1, CHUNK_VALUES // (series.shape[1] + self._values_per_draw()))
+        if len(self) <= size:
+            return list(ask(self._laws(), np.asarray(series, dtype=float)))
         fields: list[Array] = []
         for start in range(0, len(self), size):
             part = slice(start, start + size)

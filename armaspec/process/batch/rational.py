@@ -6,14 +6,12 @@ import numpy as np
 
 from armaspec.process import moments
 from armaspec.process.batch.base import Roots
-from armaspec.process.batch.mixture import mixed
 from armaspec.process.batch.model import ModelProcesses, evenly_spaced, sharpest
 from armaspec.process.differencing import Differencing
-from armaspec.process.filtering import ar_filter, as_rows, ma_filter, quotient
+from armaspec.process.filtering import as_rows
 from armaspec.process.kernels.recursions import inverse_memories
-from armaspec.process.laws.base import Laws, Normal, seen_in
+from armaspec.process.laws.base import Laws
 from armaspec.process.laws.kalman import KalmanLaws, kalman_seconds
-from armaspec.process.laws.whitening import WhiteningLaws
 from armaspec.process.polynomials import inverse_roots, largest_first, stable_pacf, step_up
 from armaspec.types import Array
 
@@ -21,8 +19,6 @@ from armaspec.types import Array
 DECAY_TIMES = 160
 # Draws that are looked at to judge the typical cost.
 SAMPLE = 32
-# A whitening filter up to this long beats a Kalman filter that cannot settle.
-MAX_BRIEF_MEMORY = 500
 
 
 def spread_roots(coefficients: Array, stride: int) -> Array:
@@ -64,20 +60,6 @@ class RationalProcesses(ModelProcesses):
         slowest = np.abs(np.hstack(self.inverse_roots())).max(initial=0)
         return memory + DECAY_TIMES / max(1 - slowest, np.finfo(float).eps)
 
-    def leave_one_out(self, series: Array, differencing: Differencing) -> Normal:
-        # Here the Kalman filter can skip no covariance, so draws with a brief memory go another way.
-        ar, ma = self.polynomials
-        limit = min(MAX_BRIEF_MEMORY, series.shape[1] - differencing.degree)
-        brief = ar.shape[1] + inverse_memories(as_rows(ma), max(limit, 0)) < limit
-        if not (brief.any() and seen_in(series).all()):
-            return super().leave_one_out(series, differencing)
-        own = self.take(np.flatnonzero(brief))
-        parts = [
-            (np.flatnonzero(brief), BriefProcesses(own.specification, own.pacf, own.polynomials)),
-            (np.flatnonzero(~brief), self.take(np.flatnonzero(~brief))),
-        ]
-        return mixed(parts).leave_one_out(series, differencing)
-
     def inverse_roots(self) -> Roots:
         def roots_of(factors: list[Array]) -> Array:
             pairs = zip(self.specification.pairs, factors, strict=True)
@@ -105,14 +87,3 @@ class RationalProcesses(ModelProcesses):
         memory = inverse_memories(as_rows(ma[evenly_spaced(SAMPLE, len(self))]), 2 * len(seen)).mean()
         degree = 0 if seen.all() else differencing.degree
         return kalman_seconds(seen, ar.shape[1], ma.shape[1], memory, degree + 1, degree)
-
-
-class BriefProcesses(RationalProcesses):
-    """Draws whose whitening filter dies away within `MAX_BRIEF_MEMORY` steps, and is used for their laws."""
-
-    leave_one_out = ModelProcesses.leave_one_out
-
-    def _laws(self) -> Laws:
-        ar, ma = self.polynomials
-        memory = ar.shape[1] + int(inverse_memories(as_rows(ma), MAX_BRIEF_MEMORY).max())
-        return WhiteningLaws(quotient(ar_filter(ar), ma_filter(ma), memory + 1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from armaspec.compiled.caching import inner, kernel
 from armaspec.process.kernels.ladder import MAX_PACF, Ladder, climb, ladder_of
-from armaspec.process.kernels.segment_whitening import filter_for, whiten_rows
+from armaspec.process.kernels.rows import filter_for, whiten_rows
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Array, Matrix, Vector
 

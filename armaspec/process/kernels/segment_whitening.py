@@ -8,15 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, kernel
-from armaspec.process.kernels.filters import Filter, FilterBar, list_far_lags, memory, whiten, whiten_pullback
-from armaspec.process.kernels.levinson import levinson, levinson_pullback
+from armaspec.process.kernels.filters import Filter, FilterBar, whiten_pullback
+from armaspec.process.kernels.levinson import levinson_pullback
 from armaspec.process.kernels.pairs import Side, expand, expand_pullback
 from armaspec.process.kernels.presample import (
-    Presample,
-    fill_presample,
     presample_pullback,
     presample_room,
-    remove_presample,
     remove_presample_pullback,
 )
 from armaspec.process.kernels.projection import (
@@ -26,17 +23,9 @@ from armaspec.process.kernels.projection import (
     projected_loglik,
     without_density,
 )
+from armaspec.process.kernels.rows import WhiteRows, filter_for, whiten_rows
 from armaspec.process.kernels.vectors import add_scaled, dot, fill
 from armaspec.types import Integers, Matrix, Vector
-
-
-class WhiteRows(NamedTuple):
-    """Rows divided by θ and then whitened, less the presample, and the log-determinant of their covariance."""
-
-    presample: Presample
-    divided: Matrix
-    white: Matrix
-    log_det: float
 
 
 class Residuals(NamedTuple):
@@ -45,33 +34,6 @@ class Residuals(NamedTuple):
     rows: WhiteRows
     factor: Matrix
     slopes: Matrix
-
-
-@allocating
-def filter_for(ar_pacf: Vector, ma: Vector) -> Filter:
-    """The whitening filter of these polynomials."""
-    whitener = Filter(np.zeros((len(ar_pacf) + 1, len(ar_pacf) + 1)), ma, list_far_lags(ma))
-    levinson(ar_pacf, whitener.table)
-    return whitener
-
-
-@allocating
-def whiten_rows(whitener: Filter, rows: Matrix) -> WhiteRows:
-    """Each row is a column of a segment."""
-    count, n = rows.shape
-    p = len(whitener.table) - 1
-    q = len(whitener.ma)
-    presample = presample_room(p, q, count, q + min(n, memory(whitener.ma, np.zeros(q + 1), n) + p + q))
-    log_det = -2 * fill_presample(whitener, presample)
-    for t in range(min(p, q + n)):
-        log_det += np.log(whitener.table[t, p])
-    divided = np.zeros((count, q + n))
-    white = np.empty((count, q + n))
-    for a in range(count):
-        add_scaled(divided[a, q:], 1.0, rows[a], n)
-        whiten(divided[a], white[a], q + n, whitener)
-        remove_presample(presample, white[a], presample.slopes[a])
-    return WhiteRows(presample, divided, white, log_det)
 
 
 @allocating

@@ -89,9 +89,15 @@ class Laws(ABC):
         """The law at each observed time given all the other observed points."""
         seen = seen_in(series)
         start = FlatStart.of(seen, differencing)
-        weighted, diagonal = self._precision(series - start.through_anchors(series), differencing, start)
-        diagonal = np.where(seen & ~start.open_given_others(seen) & (diagonal > 0), diagonal, np.nan)
-        return Normal(series - weighted / diagonal, 1 / np.sqrt(diagonal))
+        if differencing.degree and not seen.all():
+            weighted, diagonal = self._precision(series - start.through_anchors(series), differencing, start)
+        else:
+            weighted, diagonal = self._precision(series, differencing, start)
+        diagonal[:, ~seen | start.open_given_others(seen)] = np.nan
+        np.copyto(diagonal, np.nan, where=diagonal <= 0)
+        variances = np.reciprocal(diagonal, out=diagonal)
+        weighted *= variances
+        return Normal(np.subtract(series, weighted, out=weighted), np.sqrt(variances, out=variances))
 
     def fill_gaps(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
         """The series with a joint draw in its gaps."""
@@ -106,4 +112,6 @@ class Laws(ABC):
     def replicate(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
         """A fresh series, through the points that fix the level."""
         fresh = differencing.undo(self._simulate(series.shape[1], rng))
+        if differencing.degree == 0:
+            return fresh
         return fresh + FlatStart.of(seen_in(series), differencing).through_anchors(series - fresh)

@@ -1,4 +1,4 @@
-"""Conditioning by the Kalman filter, which suits short polynomials with any memory."""
+"""Conditioning for short polynomials with any memory: by the Kalman filter if there are gaps."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.filtering import as_rows
 from armaspec.process.kernels import kalman_laws
+from armaspec.process.kernels.complete_laws import precision_complete, predict_complete
 from armaspec.process.kernels.kalman_forward import NEVER_SETTLED, SETTLED
 from armaspec.process.kernels.recursions import inverse_memories
 from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, seen_in
@@ -43,6 +44,8 @@ class KalmanLaws(Laws):
     ma: Array
 
     def _predict(self, series: Array, differencing: Differencing, start: FlatStart) -> Normal:
+        if differencing.degree == 0 and seen_in(series).all():
+            return Normal(*predict_complete(self.ar_pacf, self.ma, as_rows(series)))
         mean, variance = kalman_laws.predict(
             self.ar_pacf, self.ma, differencing.polynomial, start.basis, as_rows(series)
         )
@@ -67,6 +70,9 @@ class KalmanLaws(Laws):
         )
 
     def _precision(self, series: Array, differencing: Differencing, start: FlatStart) -> Precision:
+        if seen_in(series).all() and series.shape[1] > differencing.degree:
+            differences = as_rows(differencing.apply(series))
+            return Precision(*precision_complete(self.ar_pacf, self.ma, differencing.polynomial, differences))
         smoothed = self._smooth(series, differencing, start, np.zeros(self.ar_pacf.shape), NEVER_SETTLED)
         return Precision(smoothed.weighted, smoothed.precisions)
 
