@@ -260,16 +260,19 @@ class FlexibleSearch:
         """Fit a member, judge its neighbours by that fit, and move to the best of them until it stays."""
         allowed = [s for s in self.grid.reach_steps(place.warp_step) if MIN_ROOM * reach_at(s) <= max_degree]
         place = place._replace(reach_step=min(place.reach_step, allowed[-1]))
-        visited: set[Place] = set()
-        while place not in visited and len(visited) < MAX_REFITS:
+        # What a fit says of its own member is reliable. What it says of others may be far too hopeful.
+        confirmed: dict[Place, float] = {}
+        while place not in confirmed and len(confirmed) < MAX_REFITS:
             check_interrupt()
-            visited.add(place)
             fitted = self.grid.member(place, LOOK_AHEAD, max_degree)
             around = self._fit(fitted, place, survey)
-            survey = Survey(self._judge_neighbours(place, allowed, fitted, around), around.point, fitted.warp)
+            log_weights = self._judge_neighbours(place, allowed, fitted, around)
+            confirmed[place] = log_weights[place]
+            survey = Survey(log_weights | confirmed, around.point, fitted.warp)
             place = survey.best
         assert survey
-        return survey
+        highest = max(confirmed.values())
+        return survey._replace(log_weights={own: v for own, v in survey.log_weights.items() if v <= highest})
 
     def _judge_neighbours(
         self, centre: Place, allowed: list[int], fitted: Flexible, around: Quadratic

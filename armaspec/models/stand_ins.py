@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from armaspec.models.aliases import alias_turns
 from armaspec.models.gaps import LikelihoodWithGaps
 from armaspec.models.likelihood import USUAL_ORDER, CompleteLikelihood, Likelihood, draw_slopes
 from armaspec.models.pilot import burg
@@ -27,10 +28,11 @@ MIN_POINTS_WITH_GAPS = 60
 # Up to this many values a filled series is cheap with its regressors, and with them it is a closer stand-in.
 MAX_VALUES_WITH_REGRESSORS = 15_000
 # Scattered gaps can be filled faithfully up to this share, and a few long ones up to that.
-MAX_SCATTERED_SHARE = 0.15
+MAX_SCATTERED_SHARE = 0.4
 MAX_SHARE_IN_LONG_GAPS = 0.6
-# Filling and refitting the pilot converges quickly within those shares.
-FILLING_ROUNDS = 3
+# Filling and refitting the pilot settles in so many rounds, and so many more times the share missing.
+FILLING_ROUNDS = 2
+FILLING_ROUNDS_PER_SHARE = 20
 
 
 def likelihood_of(data: Standardised, rng: np.random.Generator) -> Likelihood:
@@ -48,7 +50,8 @@ def likelihood_of(data: Standardised, rng: np.random.Generator) -> Likelihood:
     if not pays:
         return likelihood
     pacf = likelihood.pilot.shrunk
-    for _ in range(FILLING_ROUNDS if len(data.gaps) else 1):
+    rounds = FILLING_ROUNDS + round(FILLING_ROUNDS_PER_SHARE * len(data.gaps) / data.length)
+    for _ in range(rounds if len(data.gaps) else 1):
         likelihood = with_stand_in(likelihood, Arma(len(pacf), 0), pacf, rng)
         assert likelihood.stand_in
         pacf = burg(likelihood.stand_in.data.columns[-1], min(USUAL_ORDER, data.dof // 4)).shrunk
@@ -62,7 +65,8 @@ def can_be_filled(data: Standardised) -> bool:
     few_runs = runs * USUAL_ORDER <= data.observed / 2
     limit = MAX_SHARE_IN_LONG_GAPS if few_runs else MAX_SCATTERED_SHARE
     too_short = isinstance(data, Segmented) and data.typical_length < MIN_SEGMENT_LENGTH
-    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit and not too_short
+    # Filling would settle on one alias, and hide the others.
+    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit and len(alias_turns(data)) == 0 and not too_short
 
 
 def with_stand_in(

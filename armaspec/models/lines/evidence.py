@@ -20,6 +20,8 @@ EXPECTED_RESONANCES = 4.0
 POWER_RANGE = 20.0
 # A resonance forgets its phase this many times in the record. One that does so less often is a line.
 DECAYS = 2.0 ** np.arange(0, 8)
+# One that loses less than this share of its amplitude in a sample is rarer in proportion.
+USUAL_DAMPING = 0.02
 # Its variance over the white noise's, evenly weighted.
 STRENGTHS = np.exp(np.r_[-3:10:0.75, 10:31:1.5])
 # Its centre is tried at this many steps to each side.
@@ -53,7 +55,8 @@ def log_evidences(band: Baseband, spectrum_bins: float) -> Vector:
         precisions = 1 / (1 + np.multiply.outer(STRENGTHS, np.maximum(variances, 0)))
         grams = (rotated.conj()[:, :, None] * rotated[:, None]) @ precisions.T
         grams = np.moveaxis(grams, -1, 1).reshape(-1, len(columns), len(columns))
-        log_prior = np.log(EXPECTED_RESONANCES * step / spectrum_bins / len(DECAYS) / len(STRENGTHS))
+        rarity = min(1.0, decay / (2 * spectrum_bins) / USUAL_DAMPING)
+        log_prior = np.log(rarity * EXPECTED_RESONANCES * step / spectrum_bins / len(DECAYS) / len(STRENGTHS))
         log_determinants = np.tile(np.log(precisions).sum(axis=1), len(centres))
         terms.append(
             nested_log_evidences(grams, len(band.times), spectrum_bins)

@@ -37,7 +37,8 @@ NEIGHBOUR_BINS = 16.0
 MAX_NEIGHBOURS = 5
 MAX_BLOCKS = 64
 PADDING = 2
-MIN_PROBABILITY = 0.95
+# At 0.9 about one in twenty of the sharpest resonances gets a line in 100 points, and far fewer in more.
+MIN_PROBABILITY = 0.9
 
 
 def named_lines(frequencies: Any, fs: float, label: str) -> tuple[Line, ...]:
