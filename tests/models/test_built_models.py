@@ -131,10 +131,15 @@ SAMPLED = {
     ),
     "flexible": (Y.mask(GAPS), {"order": "flexible"}),
 }
+# Each case compiles a model of its own.
+SLOWER = {"segments", "flexible"}
 
 
-@pytest.mark.parametrize(("y", "options"), SAMPLED.values(), ids=SAMPLED)
-def test_pm_sample_agrees_with_fit(y, options):
+@pytest.mark.parametrize(
+    "case", [pytest.param(name, marks=[pytest.mark.study] * (name in SLOWER)) for name in SAMPLED]
+)
+def test_pm_sample_agrees_with_fit(case):
+    y, options = SAMPLED[case]
     fit = quiet_fit(y, **options, draws=2000)
     trace = pm.sample(1000, tune=400, chains=2, cores=1, model=fit.model, random_seed=1, progressbar=False)
     for name, ours in fit.idata.posterior.data_vars.items():

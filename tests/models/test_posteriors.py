@@ -162,13 +162,16 @@ def test_the_compiled_density_is_likelihood_times_prior(name, gaps):
     np.testing.assert_allclose(gradients(bridged, points)[0], numeric, atol=1e-5)
 
 
-def test_pymc_itself_gives_the_density_that_is_sampled():
-    target = target_of(B.simulate(400, 1), "superharmonic", 2, 1)
+def test_pymc_itself_gives_the_posterior_of_the_model_that_is_compiled():
+    y = B.simulate(60, 1)
+    target = target_of(y, "uniform", 2, 1)
     model = integrated_model(target.bound.kernel, target.parameters, target.data(with_gradient=True))
-    x = np.array([0.5, -0.4, -0.3])
-    assert model.compile_logp(mode="FAST_COMPILE")({"pacf_free__": x}) == pytest.approx(
-        target.evaluate(x[None]).logp[0]
-    )
+    logp = model.compile_logp(mode="FAST_COMPILE")
+    misses = []
+    for x in np.random.default_rng(1).normal(size=(3, 3)) / 2:
+        loglik = dense.marginal(*to_coefficients(np.tanh(x), 2), 0, np.ones((1, 60)), y)
+        misses.append(logp({"pacf_free__": x}) - loglik - np.log1p(-(np.tanh(x) ** 2)).sum())
+    assert np.ptp(misses) < 1e-6
 
 
 @pytest.mark.parametrize("order", [(1, 0, 1), (2, 0, 0), "auto"])

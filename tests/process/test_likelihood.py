@@ -11,6 +11,7 @@ from statsmodels.tsa.arima.model import ARIMA
 from armaspec import InputError, Process
 from armaspec.models.parameters import layout_of
 from armaspec.process.families import Arma
+from armaspec.process.kernels.kalman import kalman_marginal
 from armaspec.process.kernels.marginal import complete_marginal
 from armaspec.process.lags import lag_products
 from armaspec.process.polynomials import step_up, to_coefficients, to_pacf
@@ -84,8 +85,9 @@ def test_marginal_and_gradient_without_gaps(p, q, k, n, seed):
 def test_lag_products_keep_their_digits_over_any_dynamic_range(roots):
     process, n = Process(from_roots(*roots), [0.4]), 300_007
     columns = np.vstack([np.ones(n), process.simulate(n, seed=2)])
-    fast, filtered = (marginal(process.pacf, len(process.ar), columns, lags).value for lags in (4096, 0))
-    assert fast == pytest.approx(filtered, abs=1e-9 * n)
+    p = len(process.ar)
+    expected = kalman_marginal(process.pacf[:p], process.ma.copy(), np.ones(1), columns, n - 1.0, False).value
+    assert marginal(process.pacf, p, columns, 4096).value == pytest.approx(expected, abs=1e-9 * n)
 
 
 def test_the_middle_of_a_long_series_is_never_read():
