@@ -10,7 +10,7 @@ from armaspec.diagnostics.mixtures import exponential_moments, mixture_moments, 
 from armaspec.diagnostics.quantiles import central_interval, interval_levels
 from armaspec.diagnostics.window import Window
 from armaspec.errors import InputError
-from armaspec.process.batch import Forecast, Normal, processes_of
+from armaspec.process.batch import Forecast, Normal, Task, processes_of
 from armaspec.results.posterior import Part, Posterior, Stream
 from armaspec.results.tree import time_coordinate
 from armaspec.series import future_exog
@@ -54,7 +54,9 @@ def forecast_draws(posterior: Posterior, future: Array, seed: Seed) -> tuple[Pos
     seconds = 0.0
     for part in posterior.parts:
         seen = np.r_[posterior.seen[-histories[part.component] :], np.ones(steps, bool)]
-        work = processes_of(part.specification, part.pacf).work_per_draw(seen, posterior.differencing)
+        work = processes_of(part.specification, part.pacf).work_per_draw(
+            seen, posterior.differencing, Task.FORECAST
+        )
         seconds += work * len(part.members) / len(posterior)
     posterior = affordable(posterior, steps, seconds)
     longest = max(histories.values())
@@ -134,7 +136,7 @@ def impute(posterior: Posterior, prob: float, seed: Seed) -> xr.Dataset:
     """The result of `Fit.impute`."""
     rng = posterior.generator(Stream.IMPUTE, seed)
     gaps = np.flatnonzero(~posterior.seen)
-    posterior = affordable(posterior, len(gaps), Window(posterior).work_per_draw)
+    posterior = affordable(posterior, len(gaps), Window(posterior).seconds_per_draw(Task.FILL_GAPS))
     window = Window(posterior)
     draws = np.empty((len(posterior), len(gaps)))
     for batch in window.batches() if len(gaps) else ():

@@ -6,6 +6,7 @@ import xarray as xr
 from armaspec.diagnostics import window as windows
 from armaspec.diagnostics.sensitivity import log_prior
 from armaspec.diagnostics.window import Budget, Window
+from armaspec.process.batch import Task
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.types import Seed
 
@@ -16,7 +17,7 @@ BUDGET = Budget(max_values=20_000_000, max_seconds=10.0, min_draws=100)
 def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr.DataTree:
     """The result of `Fit.predictive`. It is of the series as it was modelled, so of its logarithm if any."""
     rng = posterior.generator(Stream.PREDICTIVE, seed)
-    window = Window.bounded(posterior, BUDGET)
+    window = Window.bounded(posterior, BUDGET, Task.LEAVE_ONE_OUT if leave_one_out else Task.ONE_STEP)
     posterior = window.posterior
     law = windows.leave_one_out if leave_one_out else windows.one_step
     points = window.predictable(law)

@@ -1,10 +1,12 @@
 """Coefficients from a proper prior, and series from them."""
 
+from math import ceil
+
 import numpy as np
 import xarray as xr
 
 from armaspec.diagnostics.predictive import BUDGET
-from armaspec.diagnostics.window import Window, one_step
+from armaspec.diagnostics.window import MAX_BATCH_VALUES, Window, one_step
 from armaspec.priors import Prior
 from armaspec.priors.draws import draw_parameters
 from armaspec.process.batch import processes_of
@@ -59,12 +61,14 @@ def prior_tree(posterior: Posterior, prior: Prior, draws: int, seed: Seed) -> xr
     owners = rng.choice(len(shares), draws, p=shares / shares.sum())
     fresh = np.empty((draws, len(points)))
     drawn = []
+    at_once = max(1, MAX_BATCH_VALUES // len(series))
     for index, specification in enumerate(weights):
         if len(members := np.flatnonzero(owners == index)):
             pacf = draw_parameters(specification, prior, len(members), rng)
-            rows = np.tile(series, (len(members), 1))
-            noise = window.replicated(processes_of(specification, pacf), rows, rng)
-            fresh[members] = (mean + sigma * noise)[:, points]
+            for part in np.array_split(np.arange(len(members)), ceil(len(members) / at_once)):
+                rows = np.tile(series, (len(part), 1))
+                noise = window.replicated(processes_of(specification, pacf[part]), rows, rng)
+                fresh[members[part]] = (mean + sigma * noise)[:, points]
             drawn.append((members, specification, pacf))
 
     sizes = dict(zip(SAMPLE_DIMS, (1, draws), strict=True))

@@ -8,6 +8,7 @@ from scipy.special import log_softmax, logsumexp
 
 from armaspec.diagnostics.tails import MIN_DRAWS_FOR_TAILS
 from armaspec.diagnostics.window import Budget, Law, Window, leave_one_out, one_step
+from armaspec.process.batch import Task
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
@@ -48,7 +49,7 @@ def are_comparable(posteriors: list[Posterior]) -> bool:
 
 def predictive_scores(posteriors: dict[str, Posterior]) -> pd.DataFrame:
     """The table of `Comparison.scores`."""
-    windows = [Window.bounded(posterior, BUDGET) for posterior in posteriors.values()]
+    windows = [Window.bounded(posterior, BUDGET, Task.LEAVE_ONE_OUT) for posterior in posteriors.values()]
     columns: dict[str, Array] = {}
     for kind, law in LAWS.items():
         scores = [held_out(window, law) for window in windows]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from armaspec.process.batch import Normal, Processes, processes_of
+from armaspec.process.batch import Normal, Processes, Task, processes_of
 from armaspec.process.differencing import Differencing
 from armaspec.results.posterior import Posterior
 from armaspec.results.tree import time_coordinate, time_labels
@@ -82,10 +82,10 @@ class Window:
     note: str = ""
 
     @classmethod
-    def bounded(cls, posterior: Posterior, budget: Budget) -> "Window":
+    def bounded(cls, posterior: Posterior, budget: Budget, task: Task = Task.ONE_STEP) -> "Window":
         """Thin the draws until the budget is met, and only then cut the start of the series."""
         length = posterior.axis.length
-        seconds = cls(posterior).work_per_draw
+        seconds = cls(posterior).seconds_per_draw(task)
         affordable = int(min(budget.max_values / length, budget.max_seconds / seconds))
         kept = posterior.thinned(max(budget.min_draws, affordable))
         notes = [] if kept is posterior else [f"{len(kept):,} of {len(posterior):,} draws"]
@@ -123,13 +123,18 @@ class Window:
     @property
     def work_per_draw(self) -> float:
         """Roughly the seconds that `one_step` takes for a draw."""
+        return self.seconds_per_draw(Task.ONE_STEP)
+
+    def seconds_per_draw(self, task: Task) -> float:
+        """Roughly, for any task."""
         posterior = self.posterior
         seen = posterior.seen[self.start :]
         if not posterior.is_segmented:
-            return posterior.processes.work_per_draw(seen, posterior.differencing)
+            return posterior.processes.work_per_draw(seen, posterior.differencing, task)
         sample = self._alike[:: max(1, len(self._alike) // SAMPLED_LAYOUTS)]
         work = [
-            len(at) * posterior.processes.work_per_draw(seen[at[0]], posterior.differencing) for at in sample
+            len(at) * posterior.processes.work_per_draw(seen[at[0]], posterior.differencing, task)
+            for at in sample
         ]
         return sum(work) * len(seen) / sum(at.size for at in sample)
 

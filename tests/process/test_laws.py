@@ -249,3 +249,21 @@ def test_a_mixture_answers_in_the_order_of_its_draws():
     chosen = np.array([3, 0, 0, 2])
     np.testing.assert_allclose(mixture.take(chosen).gain(omega), mixture.gain(omega)[:, chosen])
     assert np.count_nonzero(mixture.inverse_roots().ar, axis=1).tolist() == [2, 5, 0, 5, 2]
+
+
+@pytest.mark.parametrize("name", ["none", "both"])
+@pytest.mark.parametrize("model", ["ar", "arma", "long ar", "warped"])
+def test_gaps_far_apart_are_filled_from_their_surroundings(model, name):
+    rng = np.random.default_rng(1)
+    differencing = DIFFERENCINGS[name]
+    pacf = dense_models.some_pacf(MODELS[model], 1, rng)
+    series = differencing.undo(rng.normal(size=501))
+    series[[100, 101, 104, 399, 500]] = np.nan
+    precision = dense_models.complete_precision(MODELS[model], pacf[0], differencing, len(series))
+    mean, covariance = dense_models.gaps_given_the_rest(precision, series)
+    draws = 1000
+    processes = processes_of(MODELS[model], pacf.repeat(draws, axis=0))
+    filled = processes.fill_gaps(np.tile(series, (draws, 1)), differencing, rng)[:, np.isnan(series)]
+    errors = np.linalg.solve(np.linalg.cholesky(covariance), (filled - mean).T)
+    np.testing.assert_allclose(errors.mean(axis=1), 0, atol=4 / np.sqrt(draws))
+    np.testing.assert_allclose(np.cov(errors), np.eye(len(errors)), atol=6 / np.sqrt(draws))

@@ -8,11 +8,11 @@ from armaspec.process.batch.mixture import mixed
 from armaspec.process.batch.rational import RationalProcesses
 from armaspec.process.families import Specification
 from armaspec.process.kernels.ladder import MAX_PACF
-from armaspec.process.laws.base import Forecast, Normal
+from armaspec.process.laws.base import Forecast, Normal, Task
 from armaspec.process.laws.whitening import is_long_autoregression
 from armaspec.types import Array
 
-__all__ = ["Forecast", "Normal", "Peak", "Processes", "Roots", "mixed", "processes_of"]
+__all__ = ["Forecast", "Normal", "Peak", "Processes", "Roots", "Task", "mixed", "processes_of"]
 
 
 def processes_of(specification: Specification, pacf: Array) -> Processes:

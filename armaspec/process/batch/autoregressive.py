@@ -7,7 +7,7 @@ from armaspec.process.batch.base import Roots
 from armaspec.process.batch.model import ModelProcesses, evenly_spaced, sharpest
 from armaspec.process.differencing import Differencing
 from armaspec.process.filtering import as_rows, quotient
-from armaspec.process.laws.base import Laws
+from armaspec.process.laws.base import Laws, Task
 from armaspec.process.laws.whitening import WhiteningLaws, whitening_seconds
 from armaspec.process.polynomials import inverse_roots, largest_first
 from armaspec.process.warp import memory, plain_roots, whitening_filter
@@ -52,5 +52,5 @@ class AutoregressiveProcesses(ModelProcesses):
         filters = whitening_filter(self.polynomials.ar, self.specification.warp, max_lag=steps)
         return quotient(np.ones((len(self), 1)), filters, steps + 1)
 
-    def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
-        return whitening_seconds(seen, self._values_per_draw(), differencing.degree)
+    def work_per_draw(self, seen: Array, differencing: Differencing, task: Task = Task.ONE_STEP) -> float:
+        return whitening_seconds(seen, self._values_per_draw(), differencing.degree, task)

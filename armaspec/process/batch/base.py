@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
-from armaspec.process.laws.base import Forecast, Normal
+from armaspec.process.laws.base import Forecast, Normal, Task
 from armaspec.types import Array
 
 
@@ -75,8 +75,8 @@ class Processes(ABC):
         """How many of the last points bear on the future, where the mask ``seen`` marks the observed ones."""
 
     @abstractmethod
-    def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
-        """Roughly the seconds that `one_step` takes for a draw, so that callers can thin."""
+    def work_per_draw(self, seen: Array, differencing: Differencing, task: Task = Task.ONE_STEP) -> float:
+        """Roughly the seconds that the task takes for a draw, so that callers can thin."""
 
     @abstractmethod
     def one_step(self, series: Array, differencing: Differencing) -> Normal:

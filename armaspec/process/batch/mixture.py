@@ -9,7 +9,7 @@ import numpy as np
 
 from armaspec.process.batch.base import Peak, Processes, Roots
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
-from armaspec.process.laws.base import Forecast, Normal
+from armaspec.process.laws.base import Forecast, Normal, Task
 from armaspec.types import Array
 
 
@@ -99,8 +99,10 @@ class MixedProcesses(Processes):
     def history_needed(self, seen: Array, differencing: Differencing = NO_DIFFERENCING) -> int:
         return max(own.history_needed(seen, differencing) for _, own in self.parts)
 
-    def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
-        return sum(len(own) * own.work_per_draw(seen, differencing) for _, own in self.parts) / len(self)
+    def work_per_draw(self, seen: Array, differencing: Differencing, task: Task = Task.ONE_STEP) -> float:
+        return sum(len(own) * own.work_per_draw(seen, differencing, task) for _, own in self.parts) / len(
+            self
+        )
 
     def one_step(self, series: Array, differencing: Differencing) -> Normal:
         return Normal(*self._fields(lambda members, own: own.one_step(series[members], differencing)))

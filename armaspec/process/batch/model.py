@@ -14,7 +14,7 @@ from armaspec.process.batch.base import Peak, Processes
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Specification
 from armaspec.process.families.base import Polynomials
-from armaspec.process.laws.base import Forecast, Laws, Normal
+from armaspec.process.laws.base import Forecast, Laws, Normal, seen_in
 from armaspec.process.warp import leading_weight, warped_frequency
 from armaspec.types import Array
 
@@ -30,6 +30,12 @@ def evenly_spaced(count: int, total: int) -> Array:
 def sharpest(pacf: Array, count: int) -> Array:
     """The indexes of the rows whose polynomials are nearest to instability."""
     return np.argsort(np.prod(1 - pacf**2, axis=1))[:count]
+
+
+def near_gaps(seen: Array, reach: int) -> Array:
+    """The positions that are at most this far from a gap."""
+    counts = np.cumsum(np.pad(~seen, (reach + 1, reach)))
+    return np.flatnonzero(counts[2 * reach + 1 :] > counts[: len(seen)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +119,13 @@ class ModelProcesses(Processes):
         return Normal(*self._in_chunks(series, lambda laws, rows: laws.leave_one_out(rows, differencing)))
 
     def fill_gaps(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
-        (filled,) = self._in_chunks(series, lambda laws, rows: (laws.fill_gaps(rows, differencing, rng),))
+        # A memory's worth of observations on each side leaves the rest nothing to say about a gap.
+        near = near_gaps(seen_in(series), self._memory(series.shape[1]) + differencing.degree + 1)
+        filled = np.array(series, dtype=float)
+        if len(near):
+            (filled[:, near],) = self._in_chunks(
+                series[:, near], lambda laws, rows: (laws.fill_gaps(rows, differencing, rng),)
+            )
         return filled
 
     def replicate(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:

@@ -10,8 +10,8 @@ from armaspec.process.batch.model import ModelProcesses, evenly_spaced, sharpest
 from armaspec.process.differencing import Differencing
 from armaspec.process.filtering import as_rows
 from armaspec.process.kernels.recursions import inverse_memories
-from armaspec.process.laws.base import Laws
-from armaspec.process.laws.kalman import KalmanLaws, kalman_seconds
+from armaspec.process.laws.base import Laws, Task
+from armaspec.process.laws.kalman import KalmanLaws, kalman_seconds, task_multiple
 from armaspec.process.polynomials import inverse_roots, largest_first, stable_pacf, step_up
 from armaspec.types import Array
 
@@ -82,8 +82,9 @@ class RationalProcesses(ModelProcesses):
     def impulse_response(self, steps: int) -> Array:
         return moments.impulse_response(*self.polynomials, steps)
 
-    def work_per_draw(self, seen: Array, differencing: Differencing) -> float:
+    def work_per_draw(self, seen: Array, differencing: Differencing, task: Task = Task.ONE_STEP) -> float:
         ar, ma = self.polynomials
         memory = inverse_memories(as_rows(ma[evenly_spaced(SAMPLE, len(self))]), 2 * len(seen)).mean()
         degree = 0 if seen.all() else differencing.degree
-        return kalman_seconds(seen, ar.shape[1], ma.shape[1], memory, degree + 1, degree)
+        seconds = kalman_seconds(seen, ar.shape[1], ma.shape[1], memory, degree + 1, degree)
+        return seconds * task_multiple(task, bool(seen.all()), max(ar.shape[1] + degree, ma.shape[1] + 1))

@@ -1,6 +1,7 @@
 """What every way of conditioning shares."""
 
 from abc import ABC, abstractmethod
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,15 @@ import numpy as np
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.laws.start import FlatStart
 from armaspec.types import Array
+
+
+class Task(Enum):
+    """What is asked of the laws, for estimates of its cost."""
+
+    ONE_STEP = auto()
+    LEAVE_ONE_OUT = auto()
+    FILL_GAPS = auto()
+    FORECAST = auto()
 
 
 class Normal(NamedTuple):

@@ -10,7 +10,7 @@ from armaspec.process.kernels import kalman_laws
 from armaspec.process.kernels.complete_laws import precision_complete, predict_complete
 from armaspec.process.kernels.kalman_forward import NEVER_SETTLED, SETTLED
 from armaspec.process.kernels.recursions import inverse_memories
-from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, seen_in
+from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, Task, seen_in
 from armaspec.process.laws.start import FlatStart, continued
 from armaspec.types import Array
 
@@ -21,6 +21,11 @@ MEAN_SECONDS = 7e-10
 COVARIANCE_SECONDS = 1.3e-10
 # Starting on a row of the covariance costs as much as this many of its entries.
 ROW_OVERHEAD = 20
+# Over the cost of filtering: that of whitening a complete series twice, and that of smoothing one with gaps,
+# which grows by one for so many entries of the state.
+WHITENING_MULTIPLE = 0.4
+SMOOTHING_MULTIPLE = 2.3
+SMOOTHING_ENTRIES = 14
 
 
 def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, degree: int) -> float:
@@ -34,6 +39,13 @@ def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, deg
     return float(
         DRAW_SECONDS + means + unsettled * (STEP_SECONDS + COVARIANCE_SECONDS * size * (size + ROW_OVERHEAD))
     )
+
+
+def task_multiple(task: Task, is_complete: bool, size: int) -> float:
+    """The cost of a task over that of filtering, for a state of this size."""
+    if task in (Task.ONE_STEP, Task.FORECAST):
+        return 1.0
+    return WHITENING_MULTIPLE if is_complete else SMOOTHING_MULTIPLE + size / SMOOTHING_ENTRIES
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from armaspec.process.kernels import ladder
 from armaspec.process.kernels.envelope import envelope_of
 from armaspec.process.kernels.precision import gap_shifts, observed_precisions
 from armaspec.process.kernels.recursions import divide_rows
-from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, seen_in
+from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, Task, seen_in
 from armaspec.process.laws.start import FlatStart, continued
 from armaspec.types import Array
 
@@ -26,6 +26,9 @@ START_SECONDS = 3e-10
 TIME_SECONDS = 3e-8
 GAP_SECONDS = 6e-9
 PAIR_SECONDS = 1e-10
+# The cost of finding one weight of the filter, and that of the precision over that of one-step laws.
+FILTER_SECONDS = 6e-8
+PRECISION_MULTIPLE = 2.2
 
 
 def is_long_autoregression(specification: Specification) -> bool:
@@ -41,12 +44,15 @@ def gaps_within_reach(seen: Array, reach: int) -> Array:
     return counts - np.r_[np.zeros(reach + 1, int), counts][: len(seen)]
 
 
-def whitening_seconds(seen: Array, memory: int, degree: int) -> float:
-    """Roughly, the cost of `one_step` for one draw."""
+def whitening_seconds(seen: Array, memory: int, degree: int, task: Task) -> float:
+    """Roughly, the cost for one draw."""
     gaps = gaps_within_reach(seen, memory + degree).astype(float)
-    return float(
-        START_SECONDS * memory**2 + np.sum(TIME_SECONDS + GAP_SECONDS * gaps + PAIR_SECONDS * gaps**2)
-    )
+    start = START_SECONDS * memory**2
+    steps = float(np.sum(TIME_SECONDS + GAP_SECONDS * gaps + PAIR_SECONDS * gaps**2))
+    if task is Task.FORECAST:
+        # It needs the stationary start only in a series that is shorter than the memory.
+        return steps + (start if len(seen) < memory else FILTER_SECONDS * memory)
+    return start + steps * (PRECISION_MULTIPLE if task is Task.LEAVE_ONE_OUT else 1)
 
 
 def roughly_filled(series: Array) -> Array:
