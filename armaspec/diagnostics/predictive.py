@@ -28,7 +28,7 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
         errors = window.errors_of(batch, law, points)
         log_densities[batch.rows] = errors.log_densities()
         if leave_one_out:
-            shifts = rng.standard_normal(errors.sd.shape)
+            shifts = np.asarray(rng.standard_normal(errors.sd.shape))
             shifts -= errors.standardised
             shifts *= errors.sd
             fresh[batch.rows] = np.add(shifts, observed, out=shifts)

@@ -94,7 +94,7 @@ class Likelihood(ABC):
     def renewed_for(
         self, specification: Specification, pacf: Vector, rng: np.random.Generator
     ) -> "Likelihood | None":
-        """The same with a stand-in drawn under this model, if a rough autoregression would miss its memory."""
+        """The same with a stand-in drawn under this model, if a rough one would miss its memory."""
         return None
 
     def with_own_coefficients(

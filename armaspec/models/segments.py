@@ -39,7 +39,8 @@ if TYPE_CHECKING:
 
 # In shorter segments too much of a stand-in's information would come from its joints.
 MIN_SEGMENT_LENGTH = 30
-# With lines drawn, degree 68 on EEG epochs of 500 points gave log weights of spread 0.2, and 49 on 100 of 0.9.
+# With lines drawn, log weights had a spread of 0.2 at degree 68 on EEG epochs of 500 points, and of 0.9 at
+# degree 49 on 100.
 COARSE_POINTS_PER_LAG = 6
 
 

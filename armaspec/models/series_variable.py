@@ -49,7 +49,7 @@ class Law:
 
     @cached_property
     def shortfalls(self) -> Array:
-        """`warped_loglik` needs a segment as long as the filter's memory, so this many differences follow each."""
+        """The unseen differences after each segment that make it as long as `warped_loglik` needs."""
         needed = memory(self.specification.size, self.specification.warp, MEMORY_TOLERANCE)
         lengths = np.array([segment.stop - segment.start for segment in self.segments])
         return np.maximum(needed - (lengths - self.differencing.degree), 0) * self.is_warped
@@ -63,7 +63,7 @@ class Law:
         )
 
     def logp(self, value: Any, sigma: Any, mu: Any, fillers: Any, *coefficients: Any) -> Any:
-        """Of the series with ``fillers`` in its `filled_gaps` and `shortfalls`. The levels have a flat prior."""
+        """Of the series with ``fillers`` in its `filled_gaps` and `shortfalls`. Levels are flat."""
         errors = value[self.filled_gaps].set(fillers[: len(self.filled_gaps)]) - mu
         starts = np.array([segment.start for segment in self.segments])
         lengths = np.array([segment.stop for segment in self.segments]) - starts

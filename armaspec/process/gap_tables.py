@@ -121,7 +121,7 @@ class GapPattern:
         widths = np.minimum(runs._run_lengths, memory(order, self.warp) + 1)
         steps = len(self.columns) + 4
         run_terms = steps * (widths @ runs._run_lengths) + order * len(self.columns) * len(runs.gaps)
-        return (
+        return float(
             scattered._scattered_seconds(order)
             + TERM_SECONDS * run_terms
             + SUM_SECONDS * steps * len(runs.gaps)

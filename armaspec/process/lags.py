@@ -81,7 +81,7 @@ def stretch_of(columns: Matrix, start: int, length: int, circular: bool) -> Matr
 
 
 def cross_spectra(own: Array, ahead: Array, first: Array, second: Array) -> Array:
-    """For each pair of rows, both ways round, summed over blocks. The inputs are on (row, block, frequency)."""
+    """For each pair of rows, both ways round, summed over blocks. Inputs are (row, block, frequency)."""
     if len(own) == 1:
         return 2 * (own * ahead).sum(axis=1)
     products = np.empty((len(first), own.shape[-1]), complex)

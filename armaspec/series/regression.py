@@ -144,9 +144,9 @@ def check_room(points: int, regressors: int) -> None:
     """Refuse before the memory is taken."""
     if points * (regressors + 1) > MAX_COLUMN_VALUES:
         raise InputError(
-            f"{points:,} points with {regressors} regressors are past the limit: points × (regressors + 1) may "
-            f"be {MAX_COLUMN_VALUES:,}. Use fewer harmonics, or subtract the seasonal mean first, which a "
-            "series this long determines almost exactly."
+            f"{points:,} points with {regressors} regressors are past the limit: points × (regressors + 1) "
+            f"may be {MAX_COLUMN_VALUES:,}. Use fewer harmonics, or subtract the seasonal mean first, which "
+            "a series this long determines almost exactly."
         )
 
 
@@ -184,9 +184,10 @@ def orthonormalise(columns: Matrix, sizes: Vector, names: list[str], differencin
             causes = ", ".join(["differencing", *names] if differencing.degree else names)
             raise InputError(f"The series is fitted exactly by its {causes}: what is left is constant.")
         if a < len(names) and size <= COLLINEAR:
+            earlier = ", ".join(names[:a]) or "none"
             after = " after differencing" if differencing.degree else ""
             raise InputError(
-                f"The regressor {names[a]!r} is collinear with those before it ({', '.join(names[:a]) or 'none'}) "
+                f"The regressor {names[a]!r} is collinear with those before it ({earlier}) "
                 f"or is zero{after} where the series is observed. Drop it."
             )
         row *= 1 / size

@@ -141,7 +141,7 @@ def layouts_of(observations: Observations, mean_model: MeanModel) -> dict[Layout
 
 
 def orthonormaliser(rows: Matrix, sizes: Array) -> Matrix:
-    """The triangle that makes the rows orthogonal and of mean square 1, and drops any that depends on others."""
+    """The triangle that makes the rows orthogonal and of mean square 1, or zero if they are dependent."""
     transform = np.diag(1 / sizes)
     rows = transform @ rows
     for a, row in enumerate(rows):

@@ -24,8 +24,8 @@ def checked_flag(segments: Any) -> bool:
     """The argument ``segments``."""
     if not isinstance(segments, bool | np.bool_):
         raise InputError(
-            f"segments must be True or False, not {segments!r:.60}. To split a table by a column, read it with "
-            "read_series(path, segments=COLUMN)."
+            f"segments must be True or False, not {segments!r:.60}. To split a table by a column, read it "
+            "with read_series(path, segments=COLUMN)."
         )
     return bool(segments)
 
@@ -100,8 +100,8 @@ def _joined(parts: list[Observations]) -> Observations:
     for number, part in enumerate(parts):
         if part.exog_names != model.exog_names:
             raise InputError(
-                f"Segment {number} (counted from 0) has the regressors {list(part.exog_names)}, but another has "
-                f"{list(model.exog_names)}."
+                f"Segment {number} (counted from 0) has the regressors {list(part.exog_names)}, but "
+                f"another has {list(model.exog_names)}."
             )
         same_rate = (
             part.axis.unit == model.axis.unit and abs(part.axis.fs / model.axis.fs - 1) < RATE_TOLERANCE

@@ -6,7 +6,7 @@ from dense_models import DIFFERENCINGS, MODELS, complete_precision, gap_pattern,
 
 from armaspec.process import gaps as gaps_module
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
-from armaspec.process.families import Arma, Flexible, Flexible, SeasonalArma
+from armaspec.process.families import Arma, Flexible, SeasonalArma
 from armaspec.process.gaps import GappyLikelihood
 from armaspec.process.kernels.kalman import kalman_marginal
 

@@ -121,7 +121,7 @@ def precision_complete(
         presample, _ = presample_for(whitener, 1, n)
         weigh(series[draw], whitener, presample, room, column)
         spread(column, differences, True, weighted[draw])
-        # The column has died away within the presample's span, and would go on into the slow subnormal numbers.
+        # The column dies away within the presample's span, and would go on into slow subnormal numbers.
         span = presample.length - ma.shape[1]
         fill(column, 0.0, n)
         weigh(unit[:span], whitener, presample, room, column)

@@ -23,7 +23,7 @@ def filtered_marginal(
     dof: float,
     with_gradient: bool,
 ) -> Marginal:
-    """``columns`` start with one row for each point that differencing uses up. The factor leaves those out."""
+    """``columns`` start with one row for each point that differencing uses up. The factor omits those."""
     starts = len(differences) - 1
     count = len(columns) - starts
     ar_side = Side(ar_starts, ar_orders, strides)

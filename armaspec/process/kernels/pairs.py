@@ -85,7 +85,7 @@ class Expanded(NamedTuple):
 
 @inner
 def is_plain(side: Side) -> bool:
-    """Whether the first polynomial is the whole product. Its partial autocorrelations then keep all digits."""
+    """Whether the first polynomial is the whole product. Its parameters then keep all their digits."""
     return side_degree(side) == side.orders[0]
 
 

@@ -37,7 +37,7 @@ class Own(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Of a filter: its lag products, the basis rung twice, and that times the basis. Products are linear in them."""
+    """What products are linear in: a filter's lags, the basis rung twice, and that times the basis."""
 
     lags: Vector
     pulls: Matrix

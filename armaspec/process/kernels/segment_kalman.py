@@ -25,7 +25,7 @@ from armaspec.types import Array, Integers, Matrix, Vector
 
 @allocating
 def swept(system: System, levels: Matrix, kept: int) -> tuple[Filter, Regression, float]:
-    """One segment's filter and regression, and its log-determinant with all but ``kept`` columns integrated."""
+    """One segment's filter and regression, and its log-determinant but for the last ``kept`` columns."""
     kalman = filter_of(system, levels, SETTLED)
     regression = prior_regression(kalman, FLAT)
     log_det = forward_sweep(kalman, regression)

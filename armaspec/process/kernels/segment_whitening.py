@@ -29,7 +29,7 @@ from armaspec.types import Integers, Matrix, Vector
 
 
 class Residuals(NamedTuple):
-    """A group's first rows made orthogonal, as ``factor`` records, and the others less ``slopes`` times them."""
+    """A group's own rows made orthogonal by ``factor``, and the others less ``slopes`` times them."""
 
     rows: WhiteRows
     factor: Matrix
@@ -55,7 +55,7 @@ def residuals_of(whitener: Filter, rows: Matrix, size: int) -> Residuals:
 
 @allocating
 def residuals_pullback(whitener: Filter, found: Residuals, gram_bar: Matrix, bar: FilterBar) -> None:
-    """Add the derivative of −½ of the log-determinants, plus ½ ``gram_bar`` dotted with the members' products."""
+    """Add the derivative of half of: ``gram_bar`` dotted with the products, less the log-determinants."""
     presample, divided, white, _ = found.rows
     count, length = white.shape
     size = len(found.factor)

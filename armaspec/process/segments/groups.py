@@ -57,7 +57,7 @@ class Group:
         return np.vstack([self.own, self.shared.reshape(-1, self.length)])
 
     def levels(self, differencing: Differencing) -> Array:
-        """`columns` as the Kalman filter takes them: undifferenced, after a regressor for each first value."""
+        """`columns` for the Kalman filter: undifferenced, after a regressor for each first value."""
         degree = differencing.degree
         columns = np.pad(self.columns(), [(0, 0), (degree, 0), (degree, 0)])
         columns[:, :degree, :degree] = np.eye(degree)

@@ -69,7 +69,7 @@ class PooledSums(WarpedSums):
     def products(self, filters: Matrix) -> Matrix:
         """Half the curvature at the first filter, up to a factor, of an equivalent sum of squares.
 
-        That is the geometric mean, over all points, of the squares left and of the own regressors' precisions.
+        That is the geometric mean, over all points, of the squares left and the own regressors' precisions.
         """
         whole = filters @ self.root.T
         ringing = filters[:, 1:] @ self._roots[1].T
