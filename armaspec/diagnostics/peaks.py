@@ -14,6 +14,7 @@ import xarray as xr
 from scipy.special import expit, ndtri
 
 from armaspec.diagnostics.bumps import Bump, find_bumps
+from armaspec.diagnostics.departures import departures
 from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
 from armaspec.diagnostics.lines import line_draws, resolution
 from armaspec.diagnostics.log_curves import LogCurves, log_curves
@@ -97,8 +98,8 @@ def probability_of(score: float, needed: float) -> float:
     return float(expit((max(score, 0) ** 2 - needed**2) / 2))
 
 
-def confirmed(score: float, curves: LogCurves, power: Power, top: int, valley: int) -> float:
-    """The score of a fall, or the series' own if that has a clearly smaller one.
+def confirmed(score: float, curves: LogCurves, power: Power, top: int, valley: int, *, is_off: bool) -> float:
+    """The score of a fall, or the series' own if its fall is clearly smaller or the model ``is_off``.
 
     A model that is too stiff for the spectrum ripples about it, and is sure of its ripples.
     """
@@ -113,12 +114,12 @@ def confirmed(score: float, curves: LogCurves, power: Power, top: int, valley: i
         fall += sign * power.log_density[cells].mean()
         surplus += sign * np.log(power.whitened[cells].mean())
         variance += 2 / power.dof[cells].sum()
-    if surplus > -CLEARLY * np.sqrt(variance):
+    if not is_off and surplus > -CLEARLY * np.sqrt(variance):
         return score
     return min(score, float((fall + surplus - RIPPLE) / np.sqrt(variance)))
 
 
-def find_tops(curves: LogCurves, power: Power) -> list[Top]:
+def find_tops(curves: LogCurves, power: Power, *, is_off: bool) -> list[Top]:
     """All of them outside stop bands, in the order of frequency."""
     mean = curves.mean
     deviations = curves.logs - mean[:, None]
@@ -135,7 +136,7 @@ def find_tops(curves: LogCurves, power: Power) -> list[Top]:
         surest = [int(scores[:own].argmax()), own + 1 + int(scores[own + 1 :].argmax())]
         score = float(scores[surest].min())
         for valley in surest if score > 0 else ():
-            score = confirmed(score, curves, power, place, reach.start + valley)
+            score = confirmed(score, curves, power, place, reach.start + valley, is_off=is_off)
         score = max(score, 0.0)
         lowest = [int(falls[:own].argmax()), own + int(falls[own:].argmax())]
         col = reach.start + min(lowest, key=falls.__getitem__)
@@ -247,7 +248,8 @@ def with_bumps(posterior: Posterior, found: list[Candidate], curves: LogCurves) 
 def candidates_of(posterior: Posterior) -> list[Candidate]:
     """Every possible peak, the highest first. Orders that the user chose answer for themselves."""
     curves = log_curves(posterior)
-    tops = find_tops(curves, series_power(posterior))
+    is_off = any(misfit.matters for misfit in departures(posterior).misfits)
+    tops = find_tops(curves, series_power(posterior), is_off=is_off)
     found = [top_candidate(curves, top) for top in tops] + line_candidates(posterior)
     if isinstance(posterior.settings["order"], str) and not posterior.settings.get("has_candidates"):
         found = with_bumps(posterior, found, curves)

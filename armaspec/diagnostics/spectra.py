@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from armaspec.diagnostics.curves import ESTIMATORS, blocks, estimate_curve, summarise_curves
+from armaspec.diagnostics.curves import ESTIMATORS, CurveSummary, blocks, estimate_curve, summarise_curves
 from armaspec.diagnostics.frequencies import angular, checked_frequencies
-from armaspec.diagnostics.lines import line_draws, line_shapes
+from armaspec.diagnostics.lines import line_draws, line_shapes, resolution
 from armaspec.diagnostics.widening import Widener, widening, widening_factor
 from armaspec.errors import InputError
 from armaspec.results.posterior import Posterior
@@ -19,6 +19,8 @@ from armaspec.validation import one_of, probability
 
 # 1 GB.
 MAX_VALUES = 2**27
+# In units of the resolution. The series tells nothing of frequencies this near to 0 or to fs/2.
+UNRESOLVED = 1 / 16
 TIMES = {1: "once", 2: "twice"}
 
 
@@ -99,6 +101,18 @@ def describe(posterior: Posterior) -> dict[str, Any]:
     }
 
 
+def steadied_at_ends(posterior: Posterior, freq: Array, summary: CurveSummary) -> CurveSummary:
+    """At a unit root even a capped mean varies between seeds. It may not exceed the estimate just inside."""
+    fs = posterior.axis.fs
+    margin = UNRESOLVED * resolution(posterior) * fs
+    inside = np.clip(freq, margin, fs / 2 - margin)
+    chosen = summary.capped & (inside != freq)
+    density = summary.density.copy()
+    limit = background_estimate(posterior, angular(inside[chosen], posterior.axis), "mean") / fs
+    density[chosen] = np.minimum(density[chosen], np.maximum(limit, summary.bands.lower[chosen]))
+    return summary._replace(density=density, mcse=summary.mcse * (density / summary.density))
+
+
 def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float, widen: bool = True) -> xr.Dataset:
     """The result of `Fit.spectrum`."""
     estimator = one_of(estimator, "estimator", ESTIMATORS)
@@ -110,6 +124,8 @@ def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float, widen
     summary = summarise_curves(
         densities.exact, len(freq), len(posterior), estimator, prob, densities.widened if widen else None
     )
+    if estimator == "mean":
+        summary = steadied_at_ends(posterior, freq, summary)
     background = summary.density.copy()
     at_lines = densities.line_shapes.any(axis=1)
     background[at_lines] = background_estimate(posterior, angular(freq[at_lines], axis), estimator) / axis.fs

@@ -161,7 +161,7 @@ def departures(posterior: Posterior) -> Departures:
         return Departures()
     shocks = shocks_of(posterior, own, MAX_EVENTS_JUDGED)
     errors = shocks.cleaned
-    if burst := transient(errors):
+    if burst := transient(own.values, errors):
         return Departures(change=burst.shifted(own.start))
     found = Departures()
     if len(shocks.positions) or shocks.jumps:

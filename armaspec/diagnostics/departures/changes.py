@@ -27,6 +27,9 @@ INDEPENDENT_SPLITS = 12
 MIN_LEVEL_LOSS = 0.07
 # A change of shape moves power between frequencies, and matters sooner: as from ar = 0.5 to 0.75.
 MIN_SHAPE_LOSS = 0.015
+# In more bands than this, the small changes of many narrow features add up, and more is needed.
+BROAD_BANDS = 8
+MIN_FINE_LOSS = 0.025
 # A burst is a stretch whose typical innovation is this many times the usual, as by chance it is not,
 BURST_FACTOR = 4.0
 BURST_BLOCKS = 128
@@ -140,7 +143,8 @@ def shape_change(table: Table, clustering: float) -> tuple[float, Change] | None
     best = int(np.argmax(deviances))
     p_value = float(chdtrc(bands - 1, deviances[best]))
     loss = (deviances[best] - (bands - 1)) / total / 2
-    if p_value > ALARM / INDEPENDENT_SPLITS / len(BAND_COUNTS) or loss < MIN_SHAPE_LOSS:
+    least_loss = MIN_SHAPE_LOSS if bands <= BROAD_BANDS else MIN_FINE_LOSS
+    if p_value > ALARM / INDEPENDENT_SPLITS / len(BAND_COUNTS) or loss < least_loss:
         return None
     band = int(np.argmax(losses[best]))
     powers = Splits.of(table.power, table.counts)
@@ -149,19 +153,25 @@ def shape_change(table: Table, clustering: float) -> tuple[float, Change] | None
     return p_value, Change(position, ratio, band / bands / 2, (band + 1) / bands / 2)
 
 
-def transient(errors: Array) -> Change | None:
-    """A burst inside the record, such as an earthquake, that holds most of the variance."""
+def transient(errors: Array, cleaned: Array) -> Change | None:
+    """A burst inside the record, such as an earthquake, that holds most of the variance.
+
+    It must be loud in the ``cleaned`` innovations too, or it is only a run of outliers.
+    """
     times = np.flatnonzero(~np.isnan(errors))
     length = max(MIN_BURST_BLOCK, len(times) // BURST_BLOCKS)
     if len(times) < MIN_BLOCKS * length:
         return None
-    blocks = errors[times[: len(times) // length * length]].reshape(-1, length)
-    typical = np.median(np.abs(blocks[:, :: -(-length // MAX_BURST_SAMPLE)]), axis=1)
-    squares = np.vecdot(blocks, blocks)
-    is_loud = typical > BURST_FACTOR * np.median(typical)
+    blocks = times[: len(times) // length * length].reshape(-1, length)
+    typical = np.median(np.abs(errors[blocks[:, :: -(-length // MAX_BURST_SAMPLE)]]), axis=1)
+    squares = np.sum(errors[blocks] ** 2, axis=1)
+    loud = BURST_FACTOR * np.median(typical)
+    is_loud = typical > loud
     if not is_loud[squares.argmax()]:
         return None
     run = run_around(is_loud, int(squares.argmax()))
+    if np.median(np.abs(cleaned[blocks[run]])) < loud:
+        return None
     share = squares[run].sum() / squares.sum()
     if not MIN_BURST_SHARE < share < 1 or run.start == 0 or run.stop == len(blocks):
         return None
