@@ -221,15 +221,15 @@ class FlexibleSearch:
         self.grid = grid
         self.surveys: dict[int, Survey] = {}
 
-    def run(self, start: Place | None = None) -> None:
-        """Survey the warps outward from the best, for as long as they carry weight."""
+    def run(self, earlier: Survey | None = None) -> None:
+        """Survey the warps outward from the best, for as long as they carry weight.
+
+        ``earlier`` is the best survey of a similar series, from which to start.
+        """
         steps = list(self.grid.max_degrees)
-        if start is None:
-            start = self._scan()
-        else:
-            self.surveys = {}
+        start = earlier.best if earlier else self._scan()
         if start.warp_step not in self.surveys:
-            self.surveys[start.warp_step] = self._survey(start, None)
+            self.surveys[start.warp_step] = self._survey(start, earlier)
         while True:
             highest = max(survey.height for survey in self.surveys.values())
             open_sides = [

@@ -144,10 +144,11 @@ def search_flexible(target: Target, grid: Grid, rng: np.random.Generator) -> tup
     search.run()
     if target.stand_in is None:
         return target, search
-    member, mode = search.fitted(best := search.best)
+    earlier = search.surveys[search.best.warp_step]
+    member, mode = search.fitted(earlier.best)
     target = target.with_(likelihood=with_stand_in(target.likelihood, member, np.tanh(mode.point), rng))
     search = FlexibleSearch(target.guide, grid)
-    search.run(best)
+    search.run(earlier)
     return target, search
 
 

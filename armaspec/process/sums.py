@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg.blas import dtrmm
 
 from armaspec.process.kernels.warping import discounted_sums
 from armaspec.process.warp import delay_responses, memory
@@ -85,10 +86,13 @@ class WarpedSums:
 
     def products(self, filters: Matrix) -> Matrix:
         """The last column's y'Σ⁻¹y as a bilinear form, for rows u that stand for the filters Σ u_k D^k."""
-        whole = filters @ self.root.T
-        ends = np.hstack([np.tril(linalg.toeplitz(end[-1])) for end in (self.last, self.first)])
-        ringing = filters[:, 1:] @ ends
-        return whole @ whole.T - ringing @ ringing.T
+        whole = dtrmm(1.0, self.root, filters.T).T
+        products = whole @ whole.T
+        for end in (self.last, self.first):
+            # Only the lower triangle is read.
+            ringing = dtrmm(1.0, linalg.toeplitz(end[-1]).T, filters[:, 1:].T, lower=True, trans_a=True)
+            products -= ringing.T @ ringing
+        return products
 
     def arrays(self, order: int) -> dict[str, Matrix]:
         """The arguments of `autoregression_marginal` for this order."""

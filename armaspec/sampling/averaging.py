@@ -8,6 +8,7 @@ from armaspec.sampling.chains import Request
 from armaspec.sampling.convergence import assess_resampled
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.descendants import Descent
+from armaspec.sampling.detours import stand_in_ratios
 from armaspec.sampling.driver import Sample, basis_for, nuts_and_descendants, rough_count, sample
 from armaspec.sampling.evidence import (
     Integral,
@@ -17,7 +18,7 @@ from armaspec.sampling.evidence import (
 )
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.proposal import Proposal, adapt, log_mean, mixture_at
-from armaspec.sampling.resampling import from_proposal, stand_in_ratios
+from armaspec.sampling.resampling import from_proposal
 from armaspec.sampling.tuning import TUNING
 from armaspec.threads import Workers
 from armaspec.types import Vector
@@ -155,8 +156,11 @@ def average(candidates: list[Candidate], request: Request) -> None:
             workers.map(Candidate.screen, unscreened)
         elif due := due_for_sampling(candidates, request):
             heaviest = candidates[probabilities(candidates).argmax()]
+            if due[0][0] is heaviest and due[0][1] > TUNING.weight_for_all_cores:
+                _, weight = due.pop(0)
+                heaviest.draw(replace(share_of(request, weight), workers=workers), weight, is_heaviest=True)
             workers.tell(description="Sampling models", total=len(due), completed=0)
-            workers.map(draw, *zip(*due, strict=True))
+            workers.map(draw, [candidate for candidate, _ in due], [weight for _, weight in due])
         else:
             return
 

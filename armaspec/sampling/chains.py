@@ -1,5 +1,6 @@
 """Chains of NUTS, each from its own rough draw."""
 
+import time
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from armaspec.compiled.nuts import run_chain
 from armaspec.sampling.density import Evaluation, LogDensity
 from armaspec.sampling.detours import Detour, plan_detour, resample_in_order
-from armaspec.sampling.tuning import Effort
+from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.threads import Workers
 from armaspec.types import Array, Matrix
 
@@ -32,6 +33,12 @@ class Request:
     workers: Workers = field(default_factory=Workers)
     slack: float = 1.0
     mode_slack: float = 1.0
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether so much time has gone that no greater effort should be started."""
+        return time.monotonic() - self.began > TUNING.patience_seconds
 
 
 class Chains(NamedTuple):

@@ -15,7 +15,9 @@ from armaspec.interrupts import check_interrupt
 from armaspec.sampling.chains import Chains
 from armaspec.sampling.density import Evaluation, LogDensity
 from armaspec.sampling.detours import Detour
+from armaspec.sampling.jumps import PIECES
 from armaspec.sampling.tuning import TUNING
+from armaspec.threads import Workers
 from armaspec.types import Array, Matrix, Vector
 
 
@@ -119,19 +121,28 @@ def next_generation(
 
 
 def with_descendants(
-    density: LogDensity, chains: Chains, descent: Descent, rng: np.random.Generator
+    density: LogDensity, chains: Chains, descent: Descent, workers: Workers, rng: np.random.Generator
 ) -> Chains:
     """Each draw, followed by those that descend from it and repeat its statistics."""
-    walkers = Walkers(chains.points, chains.evaluation)
-    generations = []
-    for generation in range(descent.count):
-        if generation:
-            walkers = next_generation(density, walkers, descent, rng)
-        statistics = chains.statistics | {
-            "jumped": np.any(walkers.points != chains.points, axis=1),
-            # A divergence is counted once.
-            "diverging": chains.statistics["diverging"] & (generation == 0),
-        }
-        generations.append(Chains(*walkers, statistics))
-    rows = np.arange(descent.count * len(chains.points)).reshape(descent.count, -1)
-    return Chains.joined(generations).take(rows.T.ravel())
+    workers.tell(description="Multiplying the draws", completed=0, total=PIECES * descent.count)
+
+    def families(parents: Chains, own_rng: np.random.Generator) -> Chains:
+        walkers = Walkers(parents.points, parents.evaluation)
+        generations = []
+        for generation in range(descent.count):
+            if generation:
+                walkers = next_generation(density, walkers, descent, own_rng)
+            statistics = parents.statistics | {
+                "jumped": np.any(walkers.points != parents.points, axis=1),
+                # A divergence is counted once.
+                "diverging": parents.statistics["diverging"] & (generation == 0),
+            }
+            generations.append(Chains(*walkers, statistics))
+            workers.tell(advance=1)
+        rows = np.arange(descent.count * len(parents.points)).reshape(descent.count, -1)
+        return Chains.joined(generations).take(rows.T.ravel())
+
+    pieces = [
+        chains.take(rows) for rows in np.array_split(np.arange(len(chains.points)), PIECES) if len(rows)
+    ]
+    return Chains.joined(workers.map(families, pieces, rng.spawn(len(pieces))))

@@ -87,8 +87,21 @@ def plan_detour(density: LogDensity, rough: Matrix, basis: Matrix, effort: Effor
     )
 
 
+def stand_in_ratios(density: LogDensity, rough: Matrix) -> Vector | None:
+    """The log of the posterior over its stand-in at a few rough draws. None unless the two are close."""
+    if density.stand_in is None:
+        return None
+    points = rough[: TUNING.stand_in_probes]
+    ratios = density.evaluate(points).logp - density.stand_in.evaluate(points).logp
+    return ratios if np.isfinite(ratios).all() and np.std(ratios) < TUNING.close_stand_in_spread else None
+
+
 def matched_stand_in(density: LogDensity, stand_in: LogDensity, rough: Matrix) -> tuple[Detour, float]:
     """Fit its power and slope by least squares. Also gives the spread of the log weights that are left."""
+    if density.size > TUNING.mixture_reach and (ratios := stand_in_ratios(density, rough)) is not None:
+        return Detour(
+            stand_in, 1.0, np.zeros(density.size), float(np.exp(np.var(ratios))), False
+        ), ratios.std()
     rough = rough[: TUNING.rough_draws // 4 + TUNING.rough_draws_per_dimension * density.size]
     table = np.c_[density.evaluate(rough).logp, stand_in.evaluate(rough).logp, rough]
     table = np.unique(table[np.isfinite(table).all(axis=1)], axis=0)

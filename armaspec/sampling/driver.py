@@ -9,11 +9,11 @@ from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.convergence import Convergence, assess
 from armaspec.sampling.density import LogDensity
 from armaspec.sampling.descendants import Descent, Normal, with_descendants
-from armaspec.sampling.detours import plan_detour
+from armaspec.sampling.detours import plan_detour, stand_in_ratios
 from armaspec.sampling.jumps import passes
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.proposal import Proposal, adapt, batch_for, mixture_at
-from armaspec.sampling.resampling import from_stand_in, stand_in_ratios
+from armaspec.sampling.resampling import from_stand_in
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.types import Matrix
 
@@ -44,7 +44,7 @@ def sample(
     plain = None
     if len(modes) == 1:
         plain, enough = plain_nuts(density, modes[0], request, rng)
-        if enough:
+        if enough or request.is_overdue:
             return plain
     batch = batch_for(request.draws * request.chains)
     proposal = proposal or adapt(density.guide, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
@@ -94,8 +94,11 @@ def plain_nuts(
     density: LogDensity, mode: Mode, request: Request, rng: np.random.Generator
 ) -> tuple[Sample, bool]:
     """The draws, and whether nothing more should be tried."""
-    count = rough_count(density) if density.stand_in else TUNING.rough_draws
-    rough, misfit = normal_draws(density.guide, mode, count, rng)
+    rough, misfit = normal_draws(density.guide, mode, TUNING.misfit_draws, rng)
+    if density.stand_in:
+        # Matching a stand-in takes several draws for each dimension.
+        noise = rng.standard_normal((rough_count(density), density.size))
+        rough = np.vstack([rough, mode.point + noise @ mode.basis.T])
     nearly_normal = misfit < TUNING.max_misfit * np.sqrt(density.size)
     wide = density.size > TUNING.mixture_reach
     if wide:
@@ -118,6 +121,8 @@ def plain_nuts(
         )
         if clean and found.convergence.converged and far_from_wall(density, found.chains.points):
             return found, True
+        if request.is_overdue:
+            break
         if wide:
             rough = rng.permutation(found.chains.points)
     # Without a wall there is no ridge for a mixture to find in so many dimensions.
@@ -129,11 +134,11 @@ def descent_by_normal(density: LogDensity, mode: Mode, misfit: float, rough: Mat
     # So many moves leave an effective sample size of about a third of the draws.
     moves = int(np.ceil(0.5 + misfit**2))
     detour = plan_detour(density, rough, mode.basis, TUNING.quick_and_wide)
-    if detour.is_posterior:
+    if detour.is_posterior or (moves == 1 and not detour.slope.any()):
         return Descent(Normal(mode.point, mode.basis, misfit), count, moves)
     basis = mode.basis / np.sqrt(detour.power)
     centre = mode.point + basis @ (detour.slope @ basis)
-    return Descent(Normal(centre, basis, misfit), count, moves + 1, detour)
+    return Descent(Normal(centre, basis, misfit), count, moves + int(detour.slope.any()), detour)
 
 
 def nuts_and_descendants(
@@ -149,7 +154,7 @@ def nuts_and_descendants(
     request.workers.tell(description="Sampling")
     fewer = replace(request, draws=-(-request.draws // descent.count))
     chains = run_nuts(density, rough, basis, effort, fewer, rng, descent.detour)
-    chains = with_descendants(density, chains, descent, rng)
+    chains = with_descendants(density, chains, descent, request.workers, rng)
     rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]
     return judged(density, chains.take(rows.ravel()), request)
 
@@ -181,7 +186,7 @@ def climb_ladder(
         found = with_jumps(density, found, proposal, effort, request, rng)
         # More NUTS cannot find the weight of modes that it does not pass between.
         hopeless = found.convergence.unsettled > TUNING.max_unsettled * request.mode_slack
-        if found.convergence.converged or hopeless:
+        if found.convergence.converged or hopeless or request.is_overdue:
             break
         # These draws are discarded, so what they have taught may be used in full.
         proposal = found.proposals[-1]
@@ -208,6 +213,7 @@ def with_jumps(
             density, Chains(done.points, density.evaluate(done.points), statistics), request, unsettled
         )
         request.workers.tell(advance=1)
-        if found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.mode_slack:
+        is_settled = found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.mode_slack
+        if is_settled or request.is_overdue:
             break
     return found._replace(proposals=tuple(done.proposals))

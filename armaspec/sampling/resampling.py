@@ -7,7 +7,7 @@ from armaspec.sampling.density import LogDensity
 from armaspec.sampling.detours import resample_in_order
 from armaspec.sampling.proposal import Proposal, log_mean
 from armaspec.sampling.tuning import TUNING
-from armaspec.types import Matrix, Vector
+from armaspec.types import Vector
 
 
 def resampled(chains: Chains, log_weights: Vector, request: Request, rng: np.random.Generator) -> Chains:
@@ -33,15 +33,6 @@ def from_proposal(
     cap = log_mean(log_weights) + np.log(len(points)) / 2
     chains = resampled(Chains(points, evaluation, statistics), np.minimum(log_weights, cap), request, rng)
     return chains, log_weights
-
-
-def stand_in_ratios(density: LogDensity, rough: Matrix) -> Vector | None:
-    """The log of the posterior over its stand-in at a few rough draws. None unless the two are close."""
-    if density.stand_in is None:
-        return None
-    points = rough[: TUNING.stand_in_probes]
-    ratios = density.evaluate(points).logp - density.stand_in.evaluate(points).logp
-    return ratios if np.isfinite(ratios).all() and np.std(ratios) < TUNING.close_stand_in_spread else None
 
 
 def from_stand_in(density: LogDensity, chains: Chains, request: Request, rng: np.random.Generator) -> Chains:

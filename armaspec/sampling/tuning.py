@@ -66,8 +66,11 @@ class Tuning(NamedTuple):
         Effort(NutsSettings(tune=400, target_accept=0.98, maxdepth=6), widening=1.5, passes=(20, 80)),
         Effort(NutsSettings(tune=600, target_accept=0.995, maxdepth=8), 3, widening=2.0, passes=(40, 160)),
     )
+    # After this long, draws that miss the standard come back with advice, and no greater effort is started.
+    patience_seconds: float = 180.0
     # "Close to normal": the log weights of the normal approximation vary by this much, times √size.
     max_misfit: float = 0.25
+    misfit_draws: int = 150
     # Beyond this many dimensions a mixture cannot be fitted from a few thousand points.
     mixture_reach: int = 12
     # Enough rough draws for starts, a covariance and a regression: so many, and more for each dimension.
@@ -133,6 +136,8 @@ class Tuning(NamedTuple):
     # Below this weight a model's errors matter less in proportion, up to the most slack.
     full_standard_weight: float = 0.25
     max_slack: float = 8.0
+    # A heavier model is sampled first, by all the cores, and the others then side by side.
+    weight_for_all_cores: float = 0.6
     # R-hat needs two chains of about this length.
     min_chains: int = 2
     min_draws: int = 100

@@ -16,7 +16,7 @@ WHITENING_ORDER = 24
 MIN_BACKGROUND = 1e-13
 # Blackman and Harris's window, whose side lobes lie 92 dB down.
 TAPER = (0.35875, -0.48829, 0.14128, -0.01168)
-MAX_NEWTON_STEPS = 12
+MAX_NEWTON_STEPS = 6
 # In Fourier frequencies: a longer step could leave the line's main lobe.
 MAX_SHIFT = 0.4
 # A frequency is settled once a step would explain less than this share of one point's noise variance.
