@@ -15,7 +15,7 @@ from armaspec.diagnostics.departures.masking import without_outliers
 from armaspec.errors import ConvergenceWarning, InputError, ModelWarning
 from armaspec.interrupts import plain_interrupts
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
-from armaspec.models.lines import find_lines
+from armaspec.models.lines import find_lines, only_lines
 from armaspec.models.orders import Drawn, average_models, sample_model
 from armaspec.models.plan import Choice, plan_models
 from armaspec.models.problem import problem_of
@@ -75,7 +75,7 @@ def fit_quietly(
     order
         (p, d, q); "auto" to average over ARMA orders and the flexible family; or "flexible" for that alone.
     prior
-        For the ARMA orders: "superharmonic", "jeffreys", "tanaka", "reference", "uniform", or a `priors.Prior`.
+        Of the ARMA orders: "superharmonic", "jeffreys", "tanaka", "reference", "uniform", or a `Prior`.
     trend
         "n" for none, "c" for a mean, "ct" for a mean and a line. They describe the differenced series, so
         after one difference "c" is a drift. The default is "c", or "n" after two or more differences.
@@ -145,7 +145,10 @@ def fit_quietly(
         data = standardise_any(observations, mean_model)
         if searches and (found := find_lines(observations, data)):
             mean_model = replace(mean_model, lines=found)
-            data = standardise_any(observations, mean_model)
+            try:
+                data = standardise_any(observations, mean_model)
+            except InputError:
+                raise only_lines(found, observations.axis) from None
         plan = plan_models(choice, data, mean_model, prior)
         target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
         if progressbar and not target.guide.model.is_ready:

@@ -1,4 +1,4 @@
-"""The default fit on spectra of no low order, beside Welch and LogPSplinePSD: ``python -m benchmarks.flexible``."""
+"""Spectra of no low order, beside Welch and LogPSplinePSD: ``python -m benchmarks.flexible``."""
 
 import time
 

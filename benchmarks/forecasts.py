@@ -1,4 +1,4 @@
-"""Forecasts and time of the default fit beside AutoARIMA, on M3 series: ``python -m benchmarks.forecasts``."""
+"""Forecasts and time beside AutoARIMA, on M3 series: ``python -m benchmarks.forecasts``."""
 
 import time
 

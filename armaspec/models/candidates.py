@@ -57,7 +57,8 @@ class SeasonalOrder(NamedTuple):
             4,
         ):
             raise InputError(
-                f"seasonal_order must be four whole numbers (P, D, Q, s), such as (0, 1, 1, 12), not {given!r}."
+                "seasonal_order must be four whole numbers (P, D, Q, s), such as (0, 1, 1, 12), "
+                f"not {given!r}."
             )
         p, d, q, period = given
         p = whole(p, "The seasonal AR order P", 0, MAX_P)
@@ -115,7 +116,8 @@ def prior_over(orders: Iterable[Order], order_prior: OrderPrior) -> dict[Order, 
         weights = np.array([rule.get(o, 0) if isinstance(rule, Mapping) else rule(*o) for o in orders], float)
     except TypeError as error:
         raise InputError(
-            f"candidates must be pairs (p, q), and order_prior a function of p and q or a dict of weights: {error}"
+            "candidates must be pairs (p, q), and order_prior a function of p and q or a dict of weights: "
+            f"{error}"
         ) from None
     if not (np.all(np.isfinite(weights) & (weights >= 0)) and weights.sum() > 0):
         raise InputError("The candidate orders need finite prior weights, none negative and not all zero.")

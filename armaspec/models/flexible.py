@@ -40,7 +40,7 @@ GROWTHS = (1.5, 2.0, 3.0, 4.5)
 # The degree is where the prior variance has fallen this far below sampling noise: more changes nothing.
 TAIL_RATIO = 10.0
 MIN_DEGREE = 5
-# The cost grows with the square of the degree, so a long tail is cut at this multiple of the reach, plus that.
+# The cost grows with the square of the degree, so a tail ends at this multiple of the reach, plus that.
 LONG_TAIL_ROOM = 1.3
 SHORT_TAIL = 64
 # The prior weight also falls as exp(−(degree/this)²), so that a dear member has to earn its cost.
@@ -169,7 +169,7 @@ class Grid:
 
 
 def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible) -> float:
-    """Of a member with the same warp and no higher degree, from the likelihood's quadratic at another's mode."""
+    """Of a member with the same warp and no higher degree, from the quadratic at another's mode."""
     x = around.point
     log_cosh = np.logaddexp(x, -x) - np.log(2)
     fitted_strength = 2 * (fitted.own_prior + 1)

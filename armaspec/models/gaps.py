@@ -96,7 +96,7 @@ def gram_of(factors: Array) -> Array:
 
 
 def factor_of(grams: Array) -> Array:
-    """The inverse of `gram_of`, by elimination, which unlike Cholesky's method raises no error for one bad draw."""
+    """The inverse of `gram_of`, by elimination. NumPy's Cholesky would raise an error for one bad draw."""
     count = grams.shape[-1]
     work = np.concatenate([grams, np.broadcast_to(np.eye(count), grams.shape)], axis=-1)
     for a in range(count - 1):

@@ -54,7 +54,7 @@ class ScaleAndMean(NamedTuple):
 
 
 class Likelihood(ABC):
-    """``stand_in`` is the likelihood of a similar series that is cheaper to evaluate, if one has been made."""
+    """``stand_in`` is the likelihood of a similar series that is cheaper to evaluate, if there is one."""
 
     def __init__(self, data: Standardised, stand_in: "CompleteLikelihood | None" = None) -> None:
         self.data = data
@@ -65,7 +65,7 @@ class Likelihood(ABC):
         """The kernel that gives the value and the gradient for this model, if any does."""
 
     def evaluate(self, target: "Target", points: Matrix) -> Evaluation:
-        """The posterior's values without its gradient, for which there may be a quicker way than the kernel."""
+        """The posterior's values alone, for which there may be a quicker way than the kernel."""
         return target.evaluate_by_kernel(points)
 
     @cached_property
@@ -168,7 +168,7 @@ class CompleteLikelihood(Likelihood):
         ]
 
     def sums(self, specification: Specification) -> WarpedSums:
-        """For an autoregression. They are made with room to spare, since a search asks for higher orders next."""
+        """For an autoregression. They have room to spare, since a search asks for higher orders next."""
         floor = 0.0 if specification.own_prior is None else NOISE_FLOOR
         key = (specification.warp, floor)
         with self._lock:

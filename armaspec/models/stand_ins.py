@@ -66,7 +66,9 @@ def can_be_filled(data: Standardised) -> bool:
     limit = MAX_SHARE_IN_LONG_GAPS if few_runs else MAX_SCATTERED_SHARE
     too_short = isinstance(data, Segmented) and data.typical_length < MIN_SEGMENT_LENGTH
     # Filling would settle on one alias, and hide the others.
-    return data.dof >= MIN_POINTS_WITH_GAPS and share <= limit and len(alias_turns(data)) == 0 and not too_short
+    return (
+        data.dof >= MIN_POINTS_WITH_GAPS and share <= limit and len(alias_turns(data)) == 0 and not too_short
+    )
 
 
 def with_stand_in(

@@ -35,7 +35,7 @@ FEATURES = [Feature(1, 1), Feature(9, 1), Feature(9, -1)]
 
 
 class Starts:
-    """Each method takes the best point of a lower order (p, q), and adds a root or two to both polynomials."""
+    """Each method takes the best point of a lower order (p, q), and adds roots to both polynomials."""
 
     def __init__(self, series: Vector, rng: np.random.Generator) -> None:
         self.series = series[:MAX_POINTS]

@@ -89,7 +89,7 @@ class Candidate:
         self.drawn = None
         if not self.is_screened:
             self.screen()
-        # A model with a move of its own has narrow modes that a mixture misses, and they may move the average.
+        # A model with a move of its own has narrow modes that a mixture misses.
         if len(self.modes) == 1 or self.density.move is None or weight < TUNING.full_standard_weight:
             self.drawn = self._with_descendants(request) if is_heaviest else self._resampled(request)
         if self.drawn is None or not self.drawn.convergence.converged:

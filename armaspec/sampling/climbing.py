@@ -1,4 +1,4 @@
-"""Climb a compiled log density to a mode, by BFGS. A callback from Python would cost ten times the density."""
+"""Climb a compiled log density to a mode, by BFGS. From Python each call would cost ten times as much."""
 
 from typing import NamedTuple
 

@@ -62,7 +62,7 @@ def assess(
 
 
 def assess_resampled(parameters: Array, slack: float) -> Convergence:
-    """For draws that are independent but for repeats, whose number gives the effective sample size at once."""
+    """For draws that are independent but for repeats, whose number gives the effective sample size."""
     from arviz_stats.base import array_stats
 
     _, repeats = np.unique(parameters[..., 0], return_counts=True)

@@ -12,7 +12,7 @@ from armaspec.types import Array, Matrix, Vector
 
 # Tails heavy enough to cover a skewed mode, and light enough to waste few draws.
 TAIL_DOF = 6.0
-# In many dimensions such tails would waste nearly all, so there the degrees of freedom are this times as many.
+# In many dimensions such tails would waste nearly all, so there each dimension adds so many degrees.
 DOF_PER_DIMENSION = 4.0
 # Points × components × dimensions at a time, which keeps the work in the processor's cache.
 BLOCK_VALUES = 2**18

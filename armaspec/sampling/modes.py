@@ -83,7 +83,7 @@ def polished(density: LogDensity, mode: Mode) -> Vector:
 def normal_draws(
     density: LogDensity, mode: Mode, count: int, rng: np.random.Generator
 ) -> tuple[Matrix, float]:
-    """Draws of the normal approximation at which the density is finite, and the spread of their log weights."""
+    """Draws of the normal approximation where the density is finite, and the spread of their log weights."""
     noise = rng.standard_normal((count, density.size))
     points = mode.point + noise @ mode.basis.T
     log_weights = density.evaluate(points).logp + np.vecdot(noise, noise) / 2

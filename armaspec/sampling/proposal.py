@@ -85,7 +85,7 @@ def adapt(
     rng: np.random.Generator,
     examples: Matrix | None = None,
 ) -> Proposal:
-    """Improve the mixture for up to ``rounds`` rounds. ``examples`` are posterior draws that it must cover."""
+    """Improve the mixture for up to ``rounds`` rounds. ``examples`` are posterior draws to cover."""
     pool: deque[tuple[Matrix, Vector]] = deque(maxlen=POOLED_BATCHES)
     examples = np.empty((0, density.size)) if examples is None else rng.permutation(examples)[:batch]
     example_logp = density.evaluate(examples).logp

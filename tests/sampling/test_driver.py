@@ -115,7 +115,9 @@ def test_descendants_keep_the_distribution_whatever_the_normal_approximation(che
     chains = Chains(start, density.evaluate(start), {"diverging": np.zeros(len(start), bool)})
     poor = descendants.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
     descent = descendants.Descent(poor, count=4, moves=3)
-    last = descendants.with_descendants(density, chains, descent, Workers(), rng).take(np.arange(3, 4 * len(start), 4))
+    last = descendants.with_descendants(density, chains, descent, Workers(), rng).take(
+        np.arange(3, 4 * len(start), 4)
+    )
     assert last.statistics["jumped"].mean() > 0.8
     assert stats.kstest(last.points[:, 0], density.cdf).pvalue > 0.003
     assert stats.kstest(last.points[:, 1], "norm").pvalue > 0.003

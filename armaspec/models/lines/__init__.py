@@ -1,5 +1,5 @@
 """Find the pure tones of a series, which have no density and become regressors."""
 
-from armaspec.models.lines.search import find_lines, named_lines
+from armaspec.models.lines.search import find_lines, named_lines, only_lines
 
-__all__ = ["find_lines", "named_lines"]
+__all__ = ["find_lines", "named_lines", "only_lines"]

@@ -1,4 +1,4 @@
-"""Is a sharp peak a line or a resonance? A line keeps its amplitude and phase, and a resonance lets them wander.
+"""Is a sharp peak a line or a resonance? Only a line keeps its amplitude and phase.
 
 The series is shifted down by the peak's frequency and averaged in a few dozen blocks. What is left is a short
 complex series, for which the evidence of each hypothesis is cheap. Its background is white noise, with or
@@ -31,7 +31,7 @@ MAX_FREQUENCY_SPREAD = 0.4
 
 
 class Baseband(NamedTuple):
-    """Blocks of a shifted series. ``times`` are shares of the record, and the rows of ``tones`` unit lines."""
+    """Blocks of a shifted series. ``times`` are shares of the record, and ``tones`` are unit lines."""
 
     times: Vector
     values: Array
@@ -66,7 +66,7 @@ def log_evidences(band: Baseband, spectrum_bins: float) -> Vector:
 
 
 def nested_log_evidences(grams: Array, blocks: int, spectrum_bins: float) -> Matrix:
-    """On (background, m), from Gram matrices of the tones and the values. The noise's scale is integrated out."""
+    """On (background, m), from Gram matrices of the tones and the values, at any scale of the noise."""
     count = grams.shape[-1] - 1
     work = grams.copy()
     squares = [work[:, -1, -1].real.copy()]

@@ -15,6 +15,7 @@ from armaspec.series.mean import Line
 from armaspec.series.observations import Observations
 from armaspec.series.regression import MAX_COLUMN_VALUES, Standardised, observed_span
 from armaspec.series.segmented import Segmented
+from armaspec.series.time.axis import TimeAxis
 from armaspec.types import Vector
 from armaspec.validation import as_vector
 
@@ -52,6 +53,15 @@ def named_lines(frequencies: Any, fs: float, label: str) -> tuple[Line, ...]:
             "For a cycle of two samples, use period=2."
         )
     return tuple(Line(float(frequency / fs)) for frequency in given)
+
+
+def only_lines(lines: tuple[Line, ...], axis: TimeAxis) -> InputError:
+    """The refusal of a series of which its lines leave nothing."""
+    frequencies = ", ".join(f"{line.frequency * axis.fs:.6g}" for line in lines)
+    return InputError(
+        f"The series is a sum of pure tones without noise, at {frequencies} {axis.frequency_label}. "
+        "It has lines, and no spectral density to estimate."
+    )
 
 
 def find_lines(observations: Observations, data: Standardised) -> tuple[Line, ...]:

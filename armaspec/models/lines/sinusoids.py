@@ -121,7 +121,7 @@ def solve_normal_equations(rows: Matrix, target: Vector) -> Vector:
 
 
 def periodogram(values: Vector, padding: int) -> Vector:
-    """At even steps from 0 to half the sampling rate, ``padding`` to each Fourier frequency or a little more."""
+    """At even steps from 0 to half the sampling rate, at least ``padding`` to each Fourier frequency."""
     transform = fft.rfft(values, 2 * fft.next_fast_len(padding * len(values) // 2 + 1, real=True))
     return transform.real**2 + transform.imag**2
 
