@@ -12,7 +12,7 @@ from armaspec.errors import InputError
 from armaspec.series.limits import check_length
 from armaspec.series.observations import Observations, as_observations
 from armaspec.series.time.axis import TimeAxis
-from armaspec.series.time.grids import Joined
+from armaspec.series.time.grids import Decimals, Integers, Joined
 from armaspec.series.time.placement import by_position
 
 # Rates that were read from rounded times may differ by this share.
@@ -95,6 +95,8 @@ def _exog_tables(exog: Any, count: int) -> list[Any]:
 
 
 def _joined(parts: list[Observations]) -> Observations:
+    if all(isinstance(part.axis.grid, Integers | Decimals) for part in parts):
+        parts = _without_chance_years(parts)
     # The longest segment tells its rate best.
     model = max(parts, key=lambda part: part.axis.length)
     for number, part in enumerate(parts):
@@ -125,6 +127,15 @@ def _joined(parts: list[Observations]) -> Observations:
         model.exog_names,
         Joined(grids, lengths).starts,
     )
+
+
+def _without_chance_years(parts: list[Observations]) -> list[Observations]:
+    """A counter that runs on through the segments passes through numbers that look like years."""
+    unit = next((part.axis.unit for part in parts if part.axis.unit != "year"), "year")
+    return [
+        replace(part, axis=replace(part.axis, unit=unit)) if part.axis.unit == "year" else part
+        for part in parts
+    ]
 
 
 def _times_can_be_joined(axes: list[TimeAxis]) -> bool:

@@ -148,6 +148,13 @@ def test_every_form_of_segments_gives_the_same_draws():
         np.testing.assert_allclose(other, first, atol=1e-6)
 
 
+def test_a_running_counter_is_not_taken_for_years():
+    series = [
+        pd.Series(B.simulate(40, start), pd.Index(start + np.arange(40), name="t")) for start in (0, 1900)
+    ]
+    assert as_segments(series).axis.unit == "sample"
+
+
 @pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
 def test_dated_segments_keep_their_rate_and_their_dates(zone, tmp_path):
     series = [
