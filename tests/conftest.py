@@ -1,5 +1,6 @@
 import os
 import sys
+from functools import partialmethod
 from importlib.metadata import version
 
 import pytest
@@ -19,7 +20,10 @@ def close_figures():
 
 
 @pytest.fixture(autouse=True)
-def old_click_shows_stderr(monkeypatch):
-    """Before click 8.2 a test's result holds both streams as one, and refuses to give standard error."""
+def old_click_keeps_both_streams(monkeypatch):
+    """Before click 8.2 a test's result has standard error either on its own or in ``output``, not both."""
     if "click.testing" in sys.modules and Version(version("click")) < Version("8.2"):
-        monkeypatch.setattr("click.testing.Result.stderr", property(lambda result: result.output))
+        from click.testing import CliRunner, Result
+
+        monkeypatch.setattr(CliRunner, "__init__", partialmethod(CliRunner.__init__, mix_stderr=False))
+        monkeypatch.setattr(Result, "output", property(lambda result: result.stderr + result.stdout))

@@ -147,11 +147,11 @@ def test_pm_sample_agrees_with_fit(case):
             theirs = trace.posterior[name]
             assert theirs.dims == ours.dims
             assert all(theirs[dim].values.tolist() == ours[dim].values.tolist() for dim in ours.dims[2:])
-            spread = ours.std(("chain", "draw"))
-            assert np.all(
-                abs(theirs.mean(("chain", "draw")) - ours.mean(("chain", "draw"))) < 0.2 * spread
-            ), name
-            np.testing.assert_allclose(theirs.std(("chain", "draw")), spread, rtol=0.15)
+            # Quantiles, since near a unit root the mean has tails too heavy for moments.
+            found, expected = (
+                own.quantile([0.16, 0.5, 0.84], ("chain", "draw")).values for own in (theirs, ours)
+            )
+            assert np.all(np.abs(found - expected) < 0.2 * (expected[-1] - expected[0]) / 2), name
     if options["order"] != "flexible":
         assert armaspec.kl_loss(armaspec.Fit.from_trace(trace, fit), fit) < 3e-4
 
