@@ -14,6 +14,7 @@ from armaspec.collection import even_grid, stacked_at_any_rates
 from armaspec.errors import InputError
 from armaspec.files import write_csv
 from armaspec.many import reason_for
+from armaspec.presentation.findings import contradiction
 from armaspec.presentation.style import write_figure
 from armaspec.presentation.summary import forecast_table
 
@@ -114,10 +115,11 @@ def show_many(fits: Any, out: Path) -> None:
         try:
             result = fits[name]
             spectra[name] = result.spectrum(even_grid(result.fs)).assign(converged=result.converged)
+            trouble = contradiction(result._posterior)
         except Exception as error:  # One series must not cost the rest their summary.
             rows.append((name, "failed", file.name, reason_for(error)))
         else:
-            rows.append((name, "converged" if result.converged else "not converged", file.name, ""))
+            rows.append((name, "converged" if result.converged else "not converged", file.name, trouble))
     rows += [(name, "failed", "", reason) for name, reason in fits.failures.items()]
     table = pd.DataFrame(rows, columns=["series", "status", "file", "reason"]).set_index("series")
     with prepared_folder().publishing(list(fits.files.values())) as staging:
@@ -127,6 +129,8 @@ def show_many(fits: Any, out: Path) -> None:
     if not spectra:
         raise InputError(f"No series could be fitted. {out / 'series.csv'} gives the reasons.")
     counts = ", ".join(f"{count:,} {state}" for state, count in table["status"].value_counts().items())
+    if doubtful := (table["reason"][table["status"] != "failed"] != "").sum():
+        counts += f". The model does not fit {doubtful:,} of them, as series.csv explains"
     click.echo(f"{counts}. Wrote spectra.nc, series.csv and fits/ to {out}.")
 
 

@@ -108,6 +108,13 @@ def test_compare_answers_for_different_series_and_refuses_bands_for_the_same(tmp
     assert "same data" in run(same, code=2).stderr
 
 
+def test_fit_many_says_which_series_contradict_the_model():
+    TABLE.assign(spiked=TABLE.iloc[:, 0].mask(MONTHS == "1993-05-01", 500)).to_csv("wide.csv")
+    result = run("fit-many wide.csv --order 2,0,1 --draws 200 --seed 1 --cores 1 --out out")
+    assert "does not fit 1 of them" in result.stdout
+    assert "1993-05-01" in pd.read_csv("out/series.csv", index_col="series").reason["spiked"]
+
+
 def test_auto_is_the_default():
     assert "average over ARMA orders" in run("fit nile --out out --draws 200 --seed 1").stdout
     assert pd.read_csv("out/orders.csv").probability.sum() == pytest.approx(1)
