@@ -225,7 +225,7 @@ def with_bumps(posterior: Posterior, found: list[Candidate], curves: LogCurves) 
     ceiling = stop_band_ceiling(curves.omega, curves.mean)
     rng = posterior.generator(Stream.CHECKS)
     for bump in find_bumps(series_power(posterior)):
-        if bump.level < ceiling[min(np.searchsorted(curves.omega, bump.centre), len(ceiling) - 1)]:
+        if bump.level < ceiling[np.abs(curves.omega - bump.centre).argmin()]:
             continue
         new = bump_candidate(posterior, bump, rng)
         covered = [index for index, own in enumerate(found) if abs(own.centre - bump.centre) <= bump.reach]

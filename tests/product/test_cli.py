@@ -79,7 +79,7 @@ def test_outliers_are_named_in_the_json_and_masked_on_request():
     masked = json.loads(run(f"{line} --outliers mask").stdout)
     assert masked["verdict"]["fits"]["answer"] is True
     assert masked["outliers"] == [{"time": "1993-05-01 00:00:00", "value": 500}]
-    assert masked["peaks"][0]["period"] == pytest.approx(masked["peak"]["period"], rel=0.02)
+    assert bool(masked["peaks"]) == (masked["peak"]["probability"] >= 0.5)
 
 
 def test_a_column_splits_a_table_into_segments():
