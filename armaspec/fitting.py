@@ -208,8 +208,8 @@ def component_of(drawn: Drawn, rng: np.random.Generator) -> Component:
     target = drawn.target
     chains = drawn.sample.chains
     pacf = target.parameters.pacf(chains.points)
-    sigma, beta = target.likelihood.draw_scale_and_mean(chains.evaluation.by_product, rng)
-    beta = target.likelihood.with_own_coefficients(target.specification, pacf, sigma, beta, rng)
+    scale_and_mean = target.likelihood.draw_scale_and_mean(chains.evaluation.by_product, rng)
+    beta, few_own = target.likelihood.with_own_coefficients(target.specification, pacf, scale_and_mean, rng)
     statistics = chains.statistics | {"lp": chains.evaluation.logp}
     if not is_named(target.prior):
         statistics["log_prior"] = log_prior_of(target.specification, target.prior, pacf)
@@ -217,9 +217,10 @@ def component_of(drawn: Drawn, rng: np.random.Generator) -> Component:
         specification=target.specification,
         weight=drawn.weight,
         pacf=pacf,
-        sigma=sigma,
+        sigma=scale_and_mean.sigma,
         beta=beta,
         statistics=statistics,
         convergence=drawn.sample.convergence,
         ma_bound=float(1 + target.parameters.lower_bounds.max(initial=-1)) or None,
+        few_own=few_own,
     )

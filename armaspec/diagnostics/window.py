@@ -161,9 +161,10 @@ class Window:
         posterior = self.posterior
         if posterior.is_segmented:
             shared = posterior.rows("posterior", "beta")[rows]
-            own_beta = np.nan_to_num(posterior.own_beta[rows])
+            first = next(iter(self.segments))
+            own_beta = np.nan_to_num(posterior.own_beta[posterior.own_rows[rows], first:])
             means = [
-                posterior.with_shared(own_beta[:, number], shared) @ self.regressors[:, own]
+                posterior.with_shared(own_beta[:, number - first], shared) @ self.regressors[:, own]
                 for number, own in self.segments.items()
             ]
             return np.hstack(means)[:, skip:]

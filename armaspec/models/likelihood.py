@@ -98,15 +98,10 @@ class Likelihood(ABC):
         return None
 
     def with_own_coefficients(
-        self,
-        specification: Specification,
-        pacf: Matrix,
-        sigma: Vector,
-        beta: Matrix,
-        rng: np.random.Generator,
-    ) -> Matrix:
-        """``beta``, and after it exact draws of each segment's own coefficients, if there are segments."""
-        return beta
+        self, specification: Specification, pacf: Matrix, drawn: ScaleAndMean, rng: np.random.Generator
+    ) -> tuple[Matrix, Array | None]:
+        """The ``beta`` and ``few_own`` of a `Component`, which hold each segment's own coefficients."""
+        return drawn.beta, None
 
 
 def draw_slopes(factors: Array, sigma: Vector, rng: np.random.Generator) -> Matrix:

@@ -13,9 +13,17 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from armaspec.models.gaps import factor_of, pivot_terms
-from armaspec.models.likelihood import NOISE_FLOOR, USUAL_ORDER, Bound, CompleteLikelihood, Likelihood
+from armaspec.models.likelihood import (
+    NOISE_FLOOR,
+    USUAL_ORDER,
+    Bound,
+    CompleteLikelihood,
+    Likelihood,
+    ScaleAndMean,
+)
 from armaspec.models.pilot import MAX_POINTS, Burg, burg
 from armaspec.process.batch import processes_of
+from armaspec.process.batch.model import evenly_spaced
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Specification
 from armaspec.process.filtering import as_rows, ma_filter, quotient
@@ -42,6 +50,11 @@ MIN_SEGMENT_LENGTH = 30
 # With lines drawn, log weights had a spread of 0.2 at degree 68 on EEG epochs of 500 points, and of 0.9 at
 # degree 49 on 100.
 COARSE_POINTS_PER_LAG = 6
+# With 4,000 draws, this many own coefficients take 160 MB. Beyond it they are kept for a few draws, in 32 MB
+# if possible: so many segments pin the spectrum down, so they hardly depend on the draw.
+MAX_OWN_IN_EVERY_DRAW = 5000
+FEW_OWN_VALUES = 4_000_000
+MIN_OWN_DRAWS = 100
 
 
 class NoLikelihood(Likelihood):
@@ -159,29 +172,35 @@ class LikelihoodOfSegments(Likelihood):
         return super().log_constant + scales
 
     def with_own_coefficients(
-        self,
-        specification: Specification,
-        pacf: Matrix,
-        sigma: Vector,
-        beta: Matrix,
-        rng: np.random.Generator,
-    ) -> Matrix:
+        self, specification: Specification, pacf: Matrix, drawn: ScaleAndMean, rng: np.random.Generator
+    ) -> tuple[Matrix, Array | None]:
+        count = self.data.segment_count * len(self.data.groups[0].own)
+        if count <= MAX_OWN_IN_EVERY_DRAW:
+            own = self._draw_own(specification, pacf, drawn, rng)
+            return np.hstack([drawn.beta, own.reshape(len(pacf), count)]), None
+        rows = evenly_spaced(min(len(pacf), max(MIN_OWN_DRAWS, FEW_OWN_VALUES // count)), len(pacf))
+        few = ScaleAndMean(drawn.sigma[rows], drawn.beta[rows])
+        return drawn.beta, self._draw_own(specification, pacf[rows], few, rng)
+
+    def _draw_own(
+        self, specification: Specification, pacf: Matrix, drawn: ScaleAndMean, rng: np.random.Generator
+    ) -> Array:
+        """Of shape (draw, segment, term), in the data's units, and NaN where one is not determined."""
         data = self.data
-        weights = np.c_[-beta, np.ones(len(beta))]
-        drawn = self._joint.draw_own(specification, pacf, weights @ np.linalg.inv(data.transform), sigma, rng)
-        size = drawn.shape[-1]
-        joined = np.full((len(beta), beta.shape[1] + data.segment_count * size), np.nan)
-        joined[:, : beta.shape[1]] = beta
-        first = 0
-        for removed in data.removed if size else ():
-            own = drawn[:, first : first + len(removed.segments)] + np.tensordot(
-                weights, removed.slopes, (1, 1)
-            )
-            own = own.reshape(-1, size) @ np.where(removed.transform.any(axis=1), removed.transform, np.nan)
-            places = beta.shape[1] + np.add.outer(removed.segments * size, np.arange(size)).ravel()
-            joined[:, places] = own.reshape(len(beta), -1)
-            first += len(removed.segments)
-        return joined
+        size = len(data.groups[0].own)
+        own = np.full((len(pacf), data.segment_count, size), np.nan)
+        if size == 0:
+            return own
+        weights = np.c_[-drawn.beta, np.ones(len(pacf))]
+        scaled = self._joint.draw_own(
+            specification, pacf, weights @ np.linalg.inv(data.transform), drawn.sigma, rng
+        )
+        by_group = np.split(scaled, np.cumsum([group.count for group in data.groups[:-1]]), axis=1)
+        for removed, slopes in zip(data.removed, by_group, strict=True):
+            slopes = slopes + np.tensordot(weights, removed.slopes, (1, 1))
+            transform = np.where(removed.transform.any(axis=1), removed.transform, np.nan)
+            own[:, removed.segments] = np.tensordot(slopes, transform, 1)
+        return own
 
     def with_stand_in(self, model: Specification, pacf: Vector, rng: np.random.Generator) -> Self:
         """The same, with a new stand-in drawn under this rough model."""

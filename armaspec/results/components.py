@@ -32,6 +32,9 @@ class Component(NamedTuple):
         NUTS's, ``jumped``, and ``log_prior`` for a prior that has no name.
     ma_bound
         The bound 1 + s ≥ ``ma_bound`` on the MA partial autocorrelations, if the prior needed one.
+    few_own
+        A few draws of the segments' own coefficients, if they are too many for ``beta``:
+        of shape (row, segment, term).
     """
 
     specification: Specification
@@ -42,6 +45,7 @@ class Component(NamedTuple):
     statistics: dict[str, Array]
     convergence: Convergence
     ma_bound: float | None
+    few_own: Array | None = None
 
     def resampled(self, count: int) -> "Component":
         """With this many draws, evenly spaced in their sequence."""

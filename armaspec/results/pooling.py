@@ -10,11 +10,13 @@ def typical_coefficients(own: Array, counts: Vector, mean_model: MeanModel) -> A
     """From (draw, segment, term) to (draw, term), for segments with these ``counts`` of observed values.
 
     It is their weighted mean. A line's phase differs between segments, so it becomes a cosine of their
-    mean power instead.
+    mean power instead. A season's phase may differ too, so the first segment's stands for all.
     """
     known = ~np.isnan(own[0])
     own = np.where(known, own, 0.0)
     typical = np.einsum("dst,st->dt", own, shares(counts[:, None] * known))
+    season = [name.startswith("season_") for name in mean_model.names(())]
+    typical[:, season] = own[:, 0, season]
     first = own.shape[-1]
     for line in reversed(mean_model.lines):
         first -= len(line.terms)

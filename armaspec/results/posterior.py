@@ -16,7 +16,7 @@ from armaspec.process.differencing import Differencing
 from armaspec.process.families import Specification
 from armaspec.results.components import Description, from_settings, stored_sizes
 from armaspec.results.pooling import typical_coefficients
-from armaspec.results.tree import SAMPLE_DIMS, one_sided_density
+from armaspec.results.tree import FEW_OWN, SAMPLE_DIMS, one_sided_density
 from armaspec.series import Observations, TimeAxis
 from armaspec.series.mean import MeanModel
 from armaspec.types import Array, Seed
@@ -188,15 +188,27 @@ class Posterior:
         """The same draws, as the posterior of one segment alone: an ordinary series with its own `beta`."""
         return OneSegment(self.tree, self, number) if self.is_segmented else self
 
+    @property
+    def few_own(self) -> Array | None:
+        """As in a `Component`."""
+        return self.tree[FEW_OWN]["coefficient"].values if FEW_OWN in self.tree.children else None
+
     @cached_property
     def own_beta(self) -> Array:
-        """Of segments: (draw, segment, term), in the order of ``mean_model.names(())``.
+        """Of segments: (row, segment, term), in the order of ``mean_model.names(())``.
 
-        It is NaN where a segment has too few points to determine it.
+        It is NaN where a segment has too few points to determine it. `own_rows` gives each draw's row.
         """
+        if self.few_own is not None:
+            return self.few_own
         shape = (len(self), len(self.observations.segment_starts))
         parts = [self.rows("posterior", name) for name in ("mean", "segment_beta")]
         return np.concatenate([part.reshape(*shape, part.shape[1] // shape[1]) for part in parts], axis=-1)
+
+    @cached_property
+    def own_rows(self) -> Array:
+        """The draws take the rows of `own_beta` in turn. Only very many segments have fewer rows."""
+        return np.arange(len(self)) % len(self.own_beta)
 
     def with_shared(self, own: Array, shared: Array | None = None) -> Array:
         """Of segments: (draw, term) own coefficients and the shared ones, in the order of `beta`."""
@@ -214,21 +226,22 @@ class Posterior:
         if not self.is_segmented:
             return read_beta(self.tree)
         counts = np.add.reduceat(self.seen, self.observations.segment_starts, dtype=float)
-        return self.with_shared(typical_coefficients(self.own_beta, counts, self.mean_model))
+        return self.with_shared(typical_coefficients(self.own_beta, counts, self.mean_model)[self.own_rows])
 
     @property
     def flat_beta(self) -> Array:
         """All coefficients, as a `Component` holds them."""
         if not self.is_segmented:
             return self.beta
-        return np.hstack([self.rows("posterior", "beta"), self.own_beta.reshape(len(self), -1)])
+        own = [self.own_beta.reshape(len(self), -1)] if self.few_own is None else []
+        return np.hstack([self.rows("posterior", "beta"), *own])
 
     def less_mean(self, *, keep_lines: bool = False) -> Array:
         """The series less its typical mean, which is each segment's own. Not differenced, and NaN at gaps."""
         observations = self.observations
         mean_model = replace(self.mean_model, lines=()) if keep_lines else self.mean_model
         if self.is_segmented:
-            own = np.nan_to_num(self.own_beta[:: max(1, len(self) // TYPICAL_DRAWS)])
+            own = np.nan_to_num(self.own_beta[:: max(1, len(self.own_beta) // TYPICAL_DRAWS)])
             shared = np.median(self.rows("posterior", "beta"), axis=0)
             typical = [self.with_shared(row[None], shared[None])[0] for row in np.median(own, axis=0)]
         else:
@@ -327,7 +340,7 @@ class OneSegment(Posterior):
 
     @cached_property
     def beta(self) -> Array:
-        return self.with_shared(np.nan_to_num(self.whole.own_beta[:, self.number]))
+        return self.with_shared(np.nan_to_num(self.whole.own_beta[self.whole.own_rows, self.number]))
 
     def _of_tree(self, tree: xr.DataTree) -> Posterior:
         return Posterior(tree).segment(self.number)

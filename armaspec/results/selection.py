@@ -98,6 +98,7 @@ def component_with_draws(posterior: Posterior, index: int) -> Component:
         statistics={
             name: values[members] for name, values in statistics.items() if name not in ADDED_BY_THE_TREE
         },
+        few_own=posterior.few_own,
         **description._asdict(),
     )
 

@@ -9,6 +9,7 @@ observed_data              ``y`` with its gaps, and segments end to end; logarit
 constant_data              ``exog``
 orders                     the table of candidates
 minor_orders               more draws of the orders that have few in the average, for `Fit.select`
+segment_coefficients       a few draws of the segments' own coefficients, if they are too many for all
 =========================  ==================================================================================
 
 Readers ignore groups and settings that they do not know, so either can be added within a format.
@@ -36,6 +37,7 @@ from armaspec.version import __version__
 
 FORMAT_VERSION = 2
 SAMPLE_DIMS = ("chain", "draw")
+FEW_OWN = "segment_coefficients"
 # In cycles per sample: few enough for a pair plot, and closer together at the low end, where spectra vary.
 SHOWN_FREQUENCIES = np.array([0.01, 0.05, 0.125, 0.25, 0.4])
 # What every sampled order has at least, and enough for a 90% interval.
@@ -121,6 +123,9 @@ def arranged_tree(
         "partial_autocorrelations": dataset_of(gather(placed, named_pacf), sizes),
         **data_groups(observations),
     }
+    if (few_own := max(components, key=lambda component: component.weight).few_own) is not None:
+        terms = {"term": np.array(mean_model.names(()), dtype=object)}
+        groups[FEW_OWN] = xr.Dataset({"coefficient": (("row", "segment", "term"), few_own)}, terms)
     if orders is not None:
         groups["orders"] = xr.Dataset({name: ("candidate", orders[name].to_numpy()) for name in orders})
         groups |= minor_orders(components, owners)

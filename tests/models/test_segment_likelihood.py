@@ -105,12 +105,15 @@ def test_values_gradients_and_coefficients_match_dense_algebra(model, layout):
 
         draws = 300
         factors = likelihood.evaluate_in_batch(target, points[:1]).by_product.repeat(draws, axis=0)
-        sigma, beta = likelihood.draw_scale_and_mean(factors, rng)
-        drawn = likelihood.with_own_coefficients(specification, pacf[[0] * draws], sigma, beta, rng)
+        shared = likelihood.draw_scale_and_mean(factors, rng)
+        drawn, _ = likelihood.with_own_coefficients(specification, pacf[[0] * draws], shared, rng)
         _, columns, estimate, covariance = dense[0]
         assert np.isnan(np.delete(drawn, columns, axis=1)).all()
         if len(columns):
-            errors = np.linalg.solve(np.linalg.cholesky(covariance), (drawn[:, columns] - estimate).T) / sigma
+            errors = (
+                np.linalg.solve(np.linalg.cholesky(covariance), (drawn[:, columns] - estimate).T)
+                / shared.sigma
+            )
             assert np.abs(errors.mean(axis=1)).max() < 4.5 / np.sqrt(draws)
             assert np.abs(errors.var(axis=1) - 1).max() < 5 * np.sqrt(2 / draws)
 

@@ -17,6 +17,7 @@ from armaspec import InputError, Process
 from armaspec.models.lines.segments import find_segment_lines
 from armaspec.models.segments import LikelihoodOfSegments
 from armaspec.models.target import Target
+from armaspec.series import read_table
 from armaspec.series.mean import MeanModel
 from armaspec.series.segmented import standardise_segments
 from armaspec.series.segments import as_segments
@@ -133,6 +134,37 @@ def test_a_blank_segment_changes_nothing_and_is_not_forecast():
     assert fit.impute()["median"].isnull().all()
     with pytest.raises(InputError, match="last segment"):
         fit.forecast(2)
+
+
+def test_very_many_segments_keep_a_few_draws_of_their_own_coefficients(monkeypatch, tmp_path):
+    data = (
+        epochs_of(B, 30, 60) + 100 * np.arange(30)[:, None] + 2 * hum(0.3, 30, 60, np.random.default_rng(1))
+    )
+    options = {"segments": True, "lines": [0.3], "candidates": [(2, 1), (3, 0)], "draws": 200}
+    whole = quiet_fit(data, **options)
+    monkeypatch.setattr("armaspec.models.segments.MAX_OWN_IN_EVERY_DRAW", 0)
+    monkeypatch.setattr("armaspec.models.segments.FEW_OWN_VALUES", 0)
+    quiet_fit(data, **options).save(tmp_path / "fit.nc")
+    few = armaspec.load(tmp_path / "fit.nc")
+    assert "mean" not in few.idata.posterior
+    assert few.idata.segment_coefficients.coefficient.shape == (100, 30, 3)
+    np.testing.assert_allclose(few.lines.amplitude, whole.lines.amplitude, rtol=0.01)
+    np.testing.assert_allclose(few.residuals, whole.residuals, atol=0.15)
+    np.testing.assert_allclose(
+        few.select(2, 1).forecast(3)["mean"], whole.select(2, 1).forecast(3)["mean"], atol=0.15
+    )
+    terms = [fit.predictive(leave_one_out=True).log_likelihood.y.mean() for fit in (few, whole)]
+    np.testing.assert_allclose(*terms, atol=0.01)
+
+
+def test_a_long_table_gives_segments_and_their_regressors():
+    rows = ["b,2020-01-01,1,5", "b,2020-01-02,2,6", "a,2021-05-01,3,7", "a,2021-05-02,,8", "b,2020-01-04,4,9"]
+    text = "\n".join(["run,day,flow,rain", *rows])
+    series, tables = read_table(io.StringIO(text), exog="rain", segments="run")
+    np.testing.assert_array_equal(series[0], [1, 2, np.nan, 4])
+    assert tables[1].rain.to_dict() == {pd.Timestamp("2021-05-01"): 7, pd.Timestamp("2021-05-02"): 8}
+    with pytest.raises(InputError, match=r"segment 'b'.*Duplicate"):
+        read_table(io.StringIO(text + "\nb,2020-01-04,5,1"), "flow", time="day", segments="run")
 
 
 def test_every_form_of_segments_gives_the_same_draws():

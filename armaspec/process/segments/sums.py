@@ -92,11 +92,11 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, groups: list[Group], plain: Lags, warp: float, order: int) -> "Sums":
-        """``plain`` must reach beyond the `memory`."""
+        """``plain`` must reach beyond the `memory`, or to the end of the longest group."""
         reach = memory(order, warp) + 1
         own = np.array([both_ends(group.own, reach) for group in groups])
         shared = np.concatenate([both_ends(group.shared, reach) for group in groups])
-        rows = [field[..., :reach].reshape(-1, reach) for field in plain]
+        rows = [padded(field, reach).reshape(-1, reach) for field in plain]
         columns = [own.reshape(-1, 2 * reach), shared.reshape(-1, 2 * reach)]
         sums = WarpedSums.of(np.vstack(columns), np.vstack(rows), warp, order, floor=0.0)
         lags = np.split(sums.lags, np.cumsum([len(part) for part in rows[:-1]]))
@@ -163,8 +163,9 @@ class SumsStore:
         if warp not in self._by_warp or self._by_warp[warp].order < order:
             roomy = max(MIN_ORDER, int(ROOM * order))
             reach = memory(roomy, warp) + 1
-            if self._plain is None or self._plain.shared.shape[-1] < reach:
-                self._plain = Lags.of(self._groups, 2 * reach)
+            longest = max(group.length for group in self._groups)
+            if self._plain is None or self._plain.shared.shape[-1] < min(reach, longest):
+                self._plain = Lags.of(self._groups, min(2 * reach, longest))
             self._by_warp[warp] = Sums.of(self._groups, self._plain, warp, roomy)
         return self._by_warp[warp].select(chosen, order)
 
