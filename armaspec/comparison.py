@@ -23,11 +23,13 @@ from armaspec.presentation import comparisons
 from armaspec.presentation.plots import FrequencyAxis
 from armaspec.presentation.style import new_figure
 from armaspec.presentation.summary import Summary
-from armaspec.presentation.text import printable
 from armaspec.process import Process
 from armaspec.result import Fit
 from armaspec.results.posterior import Posterior
 from armaspec.validation import one_of, probability
+
+# Scores take about a millisecond for each point, which merely showing a comparison should not cost.
+MAX_POINTS_SCORED_UNASKED = 2000
 
 
 def check_same_rate(fits: Iterable[Fit]) -> None:
@@ -199,11 +201,7 @@ class Comparison:
         )
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """Each fit's loss from the first, its expected loss, what noise alone gives, and its scores.
-
-        If any fit has lines, ``line_power`` is the median of the variance in them.
-        """
+    def _losses(self) -> pd.DataFrame:
         squared_error = (self.spectra.mcse / self.spectra.density) ** 2
         columns = {
             "kl_from_first": self.kl.iloc[0],
@@ -214,16 +212,29 @@ class Comparison:
         powers = [np.median(line_draws(own).power.sum(axis=1)) for own in self._posteriors.values()]
         if any(powers):
             columns["line_power"] = powers
-        table = pd.DataFrame(columns).rename_axis("fit")
-        return table if self.scores is None else table.join(self.scores)
+        return pd.DataFrame(columns).rename_axis("fit")
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Each fit's loss from the first, its expected loss, what noise alone gives, and its scores.
+
+        If any fit has lines, ``line_power`` is the median of the variance in them.
+        """
+        return self._losses if self.scores is None else self._losses.join(self.scores)
+
+    def _tables(self, *, at_a_glance: bool = False) -> list[comparisons.Captioned]:
+        posteriors = list(self._posteriors.values())
+        is_slow = posteriors[0].observed > MAX_POINTS_SCORED_UNASKED and "scores" not in vars(self)
+        waits = at_a_glance and is_slow and are_comparable(posteriors)
+        scores = comparisons.SCORES_NOT_SHOWN if waits else comparisons.scores_table(self.scores)
+        return [*comparisons.loss_tables(self._losses, self.kl), scores]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Comparison, (self.fits, self.prob)
 
     def summary(self, bands: Iterable[tuple[float, float]] = ()) -> Summary:
         """The answers and the tables as text, with `band_ratio` for each of ``bands``."""
-        tables = comparisons.tables(self.table, self.kl, self.scores)
-        summary = Summary(printable(comparisons.text(self._posteriors, self._contrasts(bands), tables)))
+        summary = Summary(comparisons.text(self._posteriors, self._contrasts(bands), self._tables()))
         summary.table = self.table
         return summary
 
@@ -234,12 +245,12 @@ class Comparison:
         from armaspec.presentation.report import write_comparison
 
         verdicts = {name: fit.verdict for name, fit in self.fits.items()}
-        tables = comparisons.tables(self.table, self.kl, self.scores)
+        tables = self._tables()
         found = self._contrasts(bands)
         return write_comparison(self._posteriors, verdicts, found, tables, self.plot(), self.prob, path)
 
     def __repr__(self) -> str:
-        return str(self.summary())
+        return comparisons.text(self._posteriors, self._contrasts(()), self._tables(at_a_glance=True))
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

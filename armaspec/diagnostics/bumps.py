@@ -143,8 +143,18 @@ def bumps_of_width(power: Power, sums: Sums, width: int, alarm: float) -> list[B
         near = slice(max(0, best - width), best + width + 1)
         weights = np.exp((np.maximum(scores[near], 0) ** 2 - scores[best] ** 2) / 2)
         error = np.sqrt(2 / inside.dof[best] + 2 / ground.dof[best])
-        measures = map(float, (inside.observed[best], contrast[best], error, scores[best]))
-        found.append(Bump(centres[near], weights / weights.sum(), reach, *measures, needed))
+        found.append(
+            Bump(
+                omega=centres[near],
+                weights=weights / weights.sum(),
+                reach=reach,
+                level=inside.observed[best],
+                contrast=contrast[best],
+                error=error,
+                score=float(scores[best]),
+                needed=needed,
+            )
+        )
         scores[near] = 0
     return found
 

@@ -14,7 +14,7 @@ from armaspec.presentation.findings import findings
 from armaspec.presentation.numbers import band_text, factor_text, interval_cells, with_interval
 from armaspec.presentation.plots import FrequencyAxis, density_label
 from armaspec.presentation.style import axes_or_new, line_style, set_title, shade, shortened
-from armaspec.presentation.text import wrapped
+from armaspec.presentation.text import printable, wrapped
 from armaspec.results.posterior import Posterior
 from armaspec.series import TimeAxis
 
@@ -50,23 +50,31 @@ def as_text(table: pd.DataFrame, style: str) -> pd.DataFrame:
     return table.rename_axis(None).map(style.format)
 
 
-def tables(table: pd.DataFrame, kl: pd.DataFrame, scores: pd.DataFrame | None) -> list[Captioned]:
+SCORES_NOT_SHOWN = Captioned(
+    "Predictive scores of so long a series take seconds: see scores or summary().", None
+)
+
+
+def loss_tables(losses: pd.DataFrame, kl: pd.DataFrame) -> list[Captioned]:
     """From the members of a `Comparison`."""
-    losses = table if scores is None else table.drop(columns=scores.columns)
     caption = (
         "A loss well under expected_loss is small beside the posterior's uncertainty. One near the sum of "
         "two fits' monte_carlo_loss is sampling noise."
     )
-    if "line_power" in table:
+    if "line_power" in losses:
         caption += " The losses are between the backgrounds. line_power is the variance in each fit's lines."
-    parts = [
+    return [
         Captioned(caption, as_text(losses, "{:.2g}")),
         Captioned("KL loss, D(row || column):", as_text(kl, "{:.2g}")),
     ]
+
+
+def scores_table(scores: pd.DataFrame | None) -> Captioned:
+    """From `Comparison.scores`."""
     if scores is None:
-        return [*parts, Captioned("Predictive scores need the same data and differencing.", None)]
+        return Captioned("Predictive scores need the same data and differencing.", None)
     heading = "Predictive scores, higher is better; differences are from the best:"
-    return [*parts, Captioned(heading, as_text(scores, "{:.2f}"))]
+    return Captioned(heading, as_text(scores, "{:.2f}"))
 
 
 def shape_words(log_factor: float) -> str:
@@ -156,7 +164,7 @@ def text(posteriors: dict[str, Posterior], contrasts: Contrasts | None, parts: l
             sections.append(wrapped([caption]))
         elif not table.empty:
             sections.append(f"{wrapped([caption])}\n{table.to_string(max_rows=MAX_ROWS)}")
-    return "\n\n".join(sections)
+    return printable("\n\n".join(sections))
 
 
 def draw_curves(
