@@ -16,6 +16,7 @@ from armaspec.errors import ConvergenceWarning, InputError, ModelWarning
 from armaspec.interrupts import plain_interrupts
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
 from armaspec.models.lines import find_lines, only_lines
+from armaspec.models.lines.segments import allowed_to_wander
 from armaspec.models.orders import Drawn, average_models, sample_model
 from armaspec.models.plan import Choice, plan_models
 from armaspec.models.problem import problem_of
@@ -30,7 +31,7 @@ from armaspec.result import Fit
 from armaspec.results.tree import Component, build_tree
 from armaspec.sampling.chains import Request
 from armaspec.series import Observations
-from armaspec.series.segmented import standardise_any
+from armaspec.series.segmented import Segmented, standardise_any, standardise_segments
 from armaspec.tasks import core_count
 from armaspec.threads import Workers, one_blas_thread
 from armaspec.types import Seed
@@ -149,6 +150,10 @@ def fit_quietly(
                 data = standardise_any(observations, mean_model)
             except InputError:
                 raise only_lines(found, observations.axis) from None
+        elif mean_model.lines and choice.is_open and isinstance(data, Segmented):
+            bare = standardise_segments(observations, replace(mean_model, lines=()))
+            mean_model = replace(mean_model, lines=allowed_to_wander(bare, mean_model.lines))
+            data = standardise_any(observations, mean_model)
         plan = plan_models(choice, data, mean_model, prior)
         target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
         if progressbar and not target.guide.model.is_ready:

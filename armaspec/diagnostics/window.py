@@ -160,7 +160,7 @@ class Window:
         """These draws' mean, of shape (draw, time): without the first ``skip`` times, and with the future."""
         posterior = self.posterior
         if posterior.is_segmented:
-            shared = posterior.rows("posterior", "beta")[rows]
+            shared = posterior.shared_beta[posterior.own_rows[rows]]
             first = next(iter(self.segments))
             own_beta = np.nan_to_num(posterior.own_beta[posterior.own_rows[rows], first:])
             means = [

@@ -175,12 +175,13 @@ class LikelihoodOfSegments(Likelihood):
         self, specification: Specification, pacf: Matrix, drawn: ScaleAndMean, rng: np.random.Generator
     ) -> tuple[Matrix, Array | None]:
         count = self.data.segment_count * len(self.data.groups[0].own)
-        if count <= MAX_OWN_IN_EVERY_DRAW:
-            own = self._draw_own(specification, pacf, drawn, rng)
-            return np.hstack([drawn.beta, own.reshape(len(pacf), count)]), None
-        rows = evenly_spaced(min(len(pacf), max(MIN_OWN_DRAWS, FEW_OWN_VALUES // count)), len(pacf))
-        few = ScaleAndMean(drawn.sigma[rows], drawn.beta[rows])
-        return drawn.beta, self._draw_own(specification, pacf[rows], few, rng)
+        is_kept = count <= MAX_OWN_IN_EVERY_DRAW
+        draws = len(pacf) if is_kept else min(len(pacf), max(MIN_OWN_DRAWS, FEW_OWN_VALUES // count))
+        rows = evenly_spaced(draws, len(pacf)) if draws < len(pacf) else slice(None)
+        chosen = ScaleAndMean(drawn.sigma[rows], drawn.beta[rows])
+        own = self._draw_own(specification, pacf[rows], chosen, rng)
+        joined = np.hstack([chosen.beta, own.reshape(draws, count)])
+        return (joined, None) if is_kept else (drawn.beta, joined)
 
     def _draw_own(
         self, specification: Specification, pacf: Matrix, drawn: ScaleAndMean, rng: np.random.Generator

@@ -33,8 +33,7 @@ class Component(NamedTuple):
     ma_bound
         The bound 1 + s ≥ ``ma_bound`` on the MA partial autocorrelations, if the prior needed one.
     few_own
-        A few draws of the segments' own coefficients, if they are too many for ``beta``:
-        of shape (row, segment, term).
+        If the segments' own coefficients are too many for ``beta``: a few rows of what it would be.
     """
 
     specification: Specification

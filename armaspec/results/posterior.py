@@ -191,7 +191,17 @@ class Posterior:
     @property
     def few_own(self) -> Array | None:
         """As in a `Component`."""
-        return self.tree[FEW_OWN]["coefficient"].values if FEW_OWN in self.tree.children else None
+        if FEW_OWN not in self.tree.children:
+            return None
+        return np.hstack([self.shared_beta, self.own_beta.reshape(len(self.own_beta), -1)])
+
+    @cached_property
+    def shared_beta(self) -> Array:
+        """Of segments: the coefficients of the user's regressors, for each row of `own_beta`."""
+        if FEW_OWN not in self.tree.children:
+            return self.rows("posterior", "beta")
+        group = self.tree[FEW_OWN]
+        return group["beta"].values if "beta" in group.data_vars else np.empty((len(self.own_beta), 0))
 
     @cached_property
     def own_beta(self) -> Array:
@@ -199,8 +209,8 @@ class Posterior:
 
         It is NaN where a segment has too few points to determine it. `own_rows` gives each draw's row.
         """
-        if self.few_own is not None:
-            return self.few_own
+        if FEW_OWN in self.tree.children:
+            return self.tree[FEW_OWN]["coefficient"].values
         shape = (len(self), len(self.observations.segment_starts))
         parts = [self.rows("posterior", name) for name in ("mean", "segment_beta")]
         return np.concatenate([part.reshape(*shape, part.shape[1] // shape[1]) for part in parts], axis=-1)
@@ -213,7 +223,7 @@ class Posterior:
     def with_shared(self, own: Array, shared: Array | None = None) -> Array:
         """Of segments: (draw, term) own coefficients and the shared ones, in the order of `beta`."""
         means = int(self.mean_model.has_mean)
-        shared = self.rows("posterior", "beta") if shared is None else shared
+        shared = self.shared_beta if shared is None else shared
         return np.hstack([own[:, :means], shared, own[:, means:]])
 
     @cached_property
@@ -226,14 +236,14 @@ class Posterior:
         if not self.is_segmented:
             return read_beta(self.tree)
         counts = np.add.reduceat(self.seen, self.observations.segment_starts, dtype=float)
-        return self.with_shared(typical_coefficients(self.own_beta, counts, self.mean_model)[self.own_rows])
+        return self.with_shared(typical_coefficients(self.own_beta, counts, self.mean_model))[self.own_rows]
 
     @property
     def flat_beta(self) -> Array:
         """All coefficients, as a `Component` holds them."""
         if not self.is_segmented:
             return self.beta
-        own = [self.own_beta.reshape(len(self), -1)] if self.few_own is None else []
+        own = [self.own_beta.reshape(len(self), -1)] if FEW_OWN not in self.tree.children else []
         return np.hstack([self.rows("posterior", "beta"), *own])
 
     def less_mean(self, *, keep_lines: bool = False) -> Array:
@@ -241,9 +251,14 @@ class Posterior:
         observations = self.observations
         mean_model = replace(self.mean_model, lines=()) if keep_lines else self.mean_model
         if self.is_segmented:
-            own = np.nan_to_num(self.own_beta[:: max(1, len(self.own_beta) // TYPICAL_DRAWS)])
-            shared = np.median(self.rows("posterior", "beta"), axis=0)
-            typical = [self.with_shared(row[None], shared[None])[0] for row in np.median(own, axis=0)]
+            thinned = slice(None, None, max(1, len(self.own_beta) // TYPICAL_DRAWS))
+            own = np.nan_to_num(np.median(self.own_beta[thinned], axis=0))
+            # The best fit of a sinusoid to every segment would leave a dip in the spectrum. A draw does not.
+            waves = [name.startswith(("season", "line")) for name in self.mean_model.names(())]
+            own[:, waves] = np.nan_to_num(self.own_beta[0][:, waves])
+            typical = list(
+                self.with_shared(own, np.tile(np.median(self.shared_beta[thinned], axis=0), (len(own), 1)))
+            )
         else:
             typical = [np.median(self.beta, axis=0)]
         left = observations.values.copy()
@@ -340,7 +355,7 @@ class OneSegment(Posterior):
 
     @cached_property
     def beta(self) -> Array:
-        return self.with_shared(np.nan_to_num(self.whole.own_beta[self.whole.own_rows, self.number]))
+        return self.whole.with_shared(np.nan_to_num(self.whole.own_beta[:, self.number]))[self.whole.own_rows]
 
     def _of_tree(self, tree: xr.DataTree) -> Posterior:
         return Posterior(tree).segment(self.number)

@@ -124,8 +124,7 @@ def arranged_tree(
         **data_groups(observations),
     }
     if (few_own := max(components, key=lambda component: component.weight).few_own) is not None:
-        terms = {"term": np.array(mean_model.names(()), dtype=object)}
-        groups[FEW_OWN] = xr.Dataset({"coefficient": (("row", "segment", "term"), few_own)}, terms)
+        groups[FEW_OWN] = few_own_group(few_own, observations, mean_model)
     if orders is not None:
         groups["orders"] = xr.Dataset({name: ("candidate", orders[name].to_numpy()) for name in orders})
         groups |= minor_orders(components, owners)
@@ -220,6 +219,15 @@ def data_groups(observations: Observations) -> dict[str, xr.Dataset]:
         exog = (("time", "column"), observations.exog)
         groups["constant_data"] = xr.Dataset({"exog": exog}, time | columns)
     return groups
+
+
+def few_own_group(few_own: Array, observations: Observations, mean_model: MeanModel) -> xr.Dataset:
+    """Each segment's ``coefficient`` of each term, and the shared ``beta`` of the same draws."""
+    shared, own = np.split(few_own, [len(observations.exog_names)], axis=1)
+    labels = regression_labels(observations, mean_model)
+    terms = pd.Index(mean_model.names(()), dtype=object, name="term")
+    labels["coefficient"] = [*labels["mean"], terms]
+    return dataset_of({"coefficient": own, "beta": shared}, {"row": len(own)}, labels)
 
 
 def minor_orders(components: list[Component], owners: Array) -> dict[str, xr.Dataset]:

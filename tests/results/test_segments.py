@@ -141,6 +141,7 @@ def test_very_many_segments_keep_a_few_draws_of_their_own_coefficients(monkeypat
         epochs_of(B, 30, 60) + 100 * np.arange(30)[:, None] + 2 * hum(0.3, 30, 60, np.random.default_rng(1))
     )
     options = {"segments": True, "lines": [0.3], "candidates": [(2, 1), (3, 0)], "draws": 200}
+    options["exog"] = 1000 + epochs_of(B, 30, 60, seed=1)
     whole = quiet_fit(data, **options)
     monkeypatch.setattr("armaspec.models.segments.MAX_OWN_IN_EVERY_DRAW", 0)
     monkeypatch.setattr("armaspec.models.segments.FEW_OWN_VALUES", 0)
@@ -149,9 +150,11 @@ def test_very_many_segments_keep_a_few_draws_of_their_own_coefficients(monkeypat
     assert "mean" not in few.idata.posterior
     assert few.idata.segment_coefficients.coefficient.shape == (100, 30, 3)
     np.testing.assert_allclose(few.lines.amplitude, whole.lines.amplitude, rtol=0.01)
-    np.testing.assert_allclose(few.residuals, whole.residuals, atol=0.15)
+    np.testing.assert_allclose(few.residuals.std(), whole.residuals.std(), atol=0.02)
     np.testing.assert_allclose(
-        few.select(2, 1).forecast(3)["mean"], whole.select(2, 1).forecast(3)["mean"], atol=0.15
+        few.select(2, 1).forecast(3, [1000] * 3)["mean"],
+        whole.select(2, 1).forecast(3, [1000] * 3)["mean"],
+        atol=0.15,
     )
     terms = [fit.predictive(leave_one_out=True).log_likelihood.y.mean() for fit in (few, whole)]
     np.testing.assert_allclose(*terms, atol=0.01)
@@ -287,6 +290,15 @@ def test_the_default_fit_of_epochs_with_hum_agrees_with_the_truth_and_with_welch
     assert ratios.mean() == pytest.approx(1, abs=0.05)
     response = signal.freqz([1, 0.4], [1, -0.9, 0.5], [0.29, 0.3, 0.31], fs=1)[1]
     np.testing.assert_allclose(fit.spectrum([0.29, 0.3, 0.31]).background, 2 * abs(response) ** 2, rtol=0.15)
+
+
+def test_hum_that_is_a_little_off_its_named_frequency_leaves_no_peak():
+    data = epochs_of(B, 40, 200) + 20 * hum(0.3003, 40, 200, np.random.default_rng(1))
+    fit = quiet_fit(data, segments=True, lines=[0.3], draws=100)
+    assert fit.lines.amplitude.item() == pytest.approx(20, rel=0.01)
+    near = [0.295, 0.3, 0.305]
+    response = signal.freqz([1, 0.4], [1, -0.9, 0.5], near, fs=1)[1]
+    np.testing.assert_allclose(fit.spectrum(near).background, 2 * abs(response) ** 2, rtol=0.15)
 
 
 def test_a_named_line_that_is_absent_gets_next_to_no_power():

@@ -40,7 +40,7 @@ PADDING = 4
 BACKGROUND_BINS = 24
 # A weaker line, relative to the background in its bin, makes a bump that the flexible family can follow.
 MIN_STRENGTH = 0.5
-# The chance that noise alone passes for a line anywhere in the spectrum.
+# The chance that noise alone passes for a line anywhere in the spectrum, or for a line's wandering.
 FALSE_ALARM = 0.002
 # A resonance that forgets its phase once in a stretch has this much more in the constant than in the next.
 STEADINESS = 8.0
@@ -62,6 +62,11 @@ class Stretches(NamedTuple):
         values = windows(self.values, len(taps), axis=1) @ taps[::-1]
         level = np.vecdot(values, seen)[:, None] / np.maximum(seen.sum(axis=1, keepdims=True), 1)
         return Stretches(seen * (values - level), seen)
+
+    def informative(self) -> "Stretches":
+        """Those with at least twice as many values as a wandering line has regressors."""
+        kept = self.seen.sum(axis=1) >= 4 * TERMS
+        return Stretches(self.values[kept], self.seen[kept])
 
     def fit(self, rows: Matrix) -> tuple[Matrix, Matrix]:
         """Each stretch's coefficients, and its coordinates in the rows made orthonormal in turn."""
@@ -141,8 +146,7 @@ def find_segment_lines(data: Segmented) -> tuple[Line, ...]:
             break
         check_interrupt()
         taps = whitening_taps(stretches)
-        white = stretches.whitened(taps)
-        white = Stretches(*(rows[white.seen.sum(axis=1) >= 4 * TERMS] for rows in white))
+        white = stretches.whitened(taps).informative()
         if len(white.values) == 0 or (frequency := highest_peak(white, tried)) is None:
             break
         frequency = refined(white, frequency, reach=0.5 / length)
@@ -153,6 +157,27 @@ def find_segment_lines(data: Segmented) -> tuple[Line, ...]:
             lines.append(in_whole_segments(data, taps, line, length))
             stretches = stretches.less(line, taps)
     return tuple(sorted(lines))
+
+
+def allowed_to_wander(data: Segmented, lines: tuple[Line, ...]) -> tuple[Line, ...]:
+    """Named lines, with the wandering that the segments show. ``data`` is standardised without lines.
+
+    Mains hum is never exactly at its named frequency, and what is left of it would make a sharp peak.
+    """
+    length = data.typical_length
+    if length < MIN_LENGTH:
+        return lines
+    stretches = stretches_of(data, length)
+    white = stretches.whitened(whitening_taps(stretches)).informative()
+    count = len(white.values)
+
+    def wander(line: Line) -> int:
+        if count == 0 or min(line.frequency, 0.5 - line.frequency) * length < EDGE_BINS:
+            return 0
+        energies = white.energies(line.frequency)
+        return wander_of(energies, count) if line_probability(energies, count) >= MIN_PROBABILITY else 0
+
+    return tuple(line._replace(wander=wander(line)) for line in lines)
 
 
 def highest_peak(white: Stretches, known: list[float]) -> float | None:
@@ -185,7 +210,9 @@ def in_whole_segments(data: Segmented, taps: Vector, line: Line, length: int) ->
     """Refine a line from stretches of this length. Longer segments tell it better, and need it so."""
     while 2 * length <= data.lengths.max():
         length *= 2
-        white = stretches_of(data, length).whitened(taps)
+        white = stretches_of(data, length).whitened(taps).informative()
+        if len(white.values) == 0:
+            break
         frequency = refined(white, line.frequency, reach=0.5 / length)
         wander = max(line.wander, wander_of(white.energies(frequency), len(white.values)))
         line = line._replace(frequency=frequency, wander=wander)
@@ -197,9 +224,7 @@ def wander_of(energies: Vector, count: int) -> int:
     background = energies[MAX_WANDER + 1 :]
     ratios = energies[1 : MAX_WANDER + 1] / background.mean()
     by_chance = special.fdtrc(2 * count, 2 * count * len(background), ratios)
-    return int(
-        np.flatnonzero(np.r_[True, (ratios > 1 + MIN_STRENGTH) & (by_chance < 1 - MIN_PROBABILITY)])[-1]
-    )
+    return int(np.flatnonzero(np.r_[True, (ratios > 1 + MIN_STRENGTH) & (by_chance < FALSE_ALARM)])[-1])
 
 
 def line_probability(energies: Vector, count: int) -> float:
