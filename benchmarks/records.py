@@ -41,6 +41,9 @@ def excess_of_welch(fitted, other):
     row = {"seconds": time.process_time() - start, "converged": fit.converged, "lines": len(fit.lines)}
     estimates = np.vstack([fit.spectrum(freq).density, welch_estimates(fitted, freq)])
     terms = np.log(estimates) + power / estimates
+    # The taper smears a line over its main lobe, where the periodogram says nothing of the background.
+    distances = np.abs(np.subtract.outer(freq, fit.lines.frequency.to_numpy(float)))
+    widths = widths * (distances.min(axis=1, initial=1) * len(other) > EDGE)
     for name, weights in {"even": widths, "logarithmic": widths / freq}.items():
         own, *welch = terms @ weights / weights.sum()
         row[name] = min(welch) - own

@@ -5,7 +5,7 @@ import pytest
 from fits import quiet_fit
 from scipy import signal
 
-from armaspec import Process
+from armaspec import ModelWarning, Process
 
 
 def evolving_season(n, period, seed):
@@ -42,7 +42,8 @@ def test_one_difference_has_a_drift_unless_the_trend_is_none():
     fit = quiet_fit(y, (1, 1, 0))
     assert fit.forecast(50)["mean"][-1] - y[-1] == pytest.approx(40, abs=8)
     assert fit.long_run_variance().median() == pytest.approx(1 / 0.7**2, rel=0.3)
-    assert "mean" not in quiet_fit(y, (1, 1, 0), trend="n").idata.posterior
+    with pytest.warns(ModelWarning):
+        assert "mean" not in quiet_fit(y, (1, 1, 0), trend="n").idata.posterior
     assert "mean" not in quiet_fit(y, (0, 2, 1)).idata.posterior
 
 
