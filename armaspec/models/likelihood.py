@@ -37,6 +37,8 @@ NOISE_FLOOR = 1e-13
 MIN_NOISE = 1e-14
 # The orders of the pilot, and of the sums first computed: those of the default candidates.
 USUAL_ORDER = 40
+# A mean, three lines and the series. So many columns make a flexible member only twice as dear as two do.
+MAX_CHEAP_COLUMNS = 11
 
 
 class Bound(NamedTuple):
@@ -63,6 +65,10 @@ class Likelihood(ABC):
     @abstractmethod
     def bound(self, specification: Specification) -> Bound | None:
         """The kernel that gives the value and the gradient for this model, if any does."""
+
+    def is_cheap_for(self, specification: Specification) -> bool:
+        """Whether the stand-in would save this model too little to be worth its correction."""
+        return False
 
     def evaluate(self, target: "Target", points: Matrix) -> Evaluation:
         """The posterior's values alone, for which there may be a quicker way than the kernel."""
@@ -148,6 +154,9 @@ class CompleteLikelihood(Likelihood):
                 autoregression_marginal, self.sums(specification).arrays(specification.size) | warp | dof
             )
         return Bound(complete_marginal, {"columns": self.data.columns, "lags": self.circular_lags} | dof)
+
+    def is_cheap_for(self, specification: Specification) -> bool:
+        return specification.own_prior is not None and len(self.data.columns) <= MAX_CHEAP_COLUMNS
 
     def uses_sums(self, specification: Specification) -> bool:
         """Whether the model is an autoregression whose likelihood can come from `sums`."""

@@ -111,7 +111,7 @@ def average_models(
             probability = (1 - sum(models.values())) * np.exp(member.log_prior)
             entries.append(entry_for(weighing, member.specification, [member.mode], probability, rng))
     request.workers.tell(description="Screening orders", total=len(models), completed=0)
-    search = ModeSearch(weighing, rng)
+    search = ModeSearch(weighing.with_(specification=target.specification), rng)
     for model, probability in models.items():
         entries.append(entry_for(weighing, model, search.modes(model), probability, rng))
         request.workers.tell(advance=1)
@@ -140,6 +140,7 @@ def average_models(
 
 def search_flexible(target: Target, grid: Grid, rng: np.random.Generator) -> tuple[Target, FlexibleSearch]:
     """The best member is the best guess of the process, so a stand-in is made again with it."""
+    target = target.with_(specification=grid.member(grid.places[0]))
     search = FlexibleSearch(target.guide, grid)
     search.run()
     if target.stand_in is None:

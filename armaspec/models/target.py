@@ -130,7 +130,9 @@ class Target(LogDensity):
 
     @cached_property
     def stand_in(self) -> "Target | None":
-        return self.with_(likelihood=self.likelihood.stand_in) if self.likelihood.stand_in else None
+        if self.likelihood.stand_in is None or self.likelihood.is_cheap_for(self.specification):
+            return None
+        return self.with_(likelihood=self.likelihood.stand_in)
 
     @property
     def guide(self) -> "Target":
