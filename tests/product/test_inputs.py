@@ -49,7 +49,7 @@ def test_a_huge_offset_moves_only_the_mean():
         (Y, {"exog": np.ones(120), "order": (1, 1, 0)}, "collinear.*differencing"),
         (np.sin(0.9 * T), {"order": (2, 0, 0)}, "noise-free"),
         (np.sin(0.9 * T), {"order": "auto", "lines": None}, "noise-free"),
-        (np.sin(0.9 * T), {"order": "auto"}, "noise-free|fitted exactly by its mean, line"),
+        (np.sin(0.9 * T), {"order": "auto"}, "pure tones without noise, at 0.1432"),
         (Y, {"order": (1, 1)}, "three whole numbers"),
         (Y, {"order": (-1, 0, 0)}, "AR order"),
         (Y, {"order": (1.5, 0, 0)}, "AR order"),

@@ -190,9 +190,14 @@ def cluster(tmp_path):
             process.wait()
 
 
+# Among forty series, one may look like a misfit by chance.
+@pytest.mark.filterwarnings("default::armaspec.ModelWarning")
 def test_a_cluster_gives_the_same_draws_and_survives_a_killed_worker(cluster, tmp_path):
     client, worker = cluster
-    frame, out = pd.DataFrame({f"s{k}": B.simulate(80, k) for k in range(40)}), tmp_path / "out"
+    frame, out = (
+        pd.DataFrame({f"s{k}": Process([0.5, -0.3]).simulate(80, k) for k in range(40)}),
+        tmp_path / "out",
+    )
     done_at_kill = []
 
     def kill_mid_run():

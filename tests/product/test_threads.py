@@ -30,7 +30,7 @@ def test_they_give_the_same_draws_and_leave_the_warning_filters_alone():
     with ThreadPoolExecutor(len(CASES) + 1) as pool:
         filters = list(warnings.filters)
         many = pool.submit(
-            armaspec.fit_many, {"a": Y, "b": -Y}, (1, 0, 0), cores=1, progressbar=False, seed=1
+            armaspec.fit_many, {"a": Y, "b": -Y}, (2, 0, 1), cores=1, progressbar=False, seed=1
         )
         together = list(pool.map(fit, *zip(*CASES, strict=True)))
         assert len(many.result()) == 2
