@@ -16,6 +16,7 @@ from scipy.special import expit, ndtri
 from armaspec.diagnostics.bumps import Bump, find_bumps
 from armaspec.diagnostics.departures import departures
 from armaspec.diagnostics.frequencies import Band, checked_band, per_unit
+from armaspec.diagnostics.innovations import innovations
 from armaspec.diagnostics.lines import line_draws, resolution
 from armaspec.diagnostics.log_curves import LogCurves, log_curves
 from armaspec.diagnostics.memory import once_per_posterior
@@ -24,6 +25,7 @@ from armaspec.diagnostics.quantiles import interval_columns
 from armaspec.diagnostics.runs import run_around
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.stop_bands import stop_band_ceiling
+from armaspec.diagnostics.tones import find_tones
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.results.tree import one_sided_density
 from armaspec.types import Array
@@ -224,7 +226,11 @@ def with_bumps(posterior: Posterior, found: list[Candidate], curves: LogCurves) 
     found = list(found)
     ceiling = stop_band_ceiling(curves.omega, curves.mean)
     rng = posterior.generator(Stream.CHECKS)
-    for bump in find_bumps(series_power(posterior)):
+    power = series_power(posterior)
+    left = innovations(posterior)
+    series, *further = left.differences(left.series, posterior.differencing)
+    tones = [] if further else find_tones(series, left.values, power)
+    for bump in [*find_bumps(power), *tones]:
         if bump.level < ceiling[np.abs(curves.omega - bump.centre).argmin()]:
             continue
         new = bump_candidate(posterior, bump, rng)

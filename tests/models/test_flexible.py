@@ -15,6 +15,7 @@ from armaspec.priors import Superharmonic
 from armaspec.priors.draws import draw_parameters
 from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.batch import processes_of
+from armaspec.process.differencing import NO_DIFFERENCING
 from armaspec.process.families import Flexible
 from armaspec.sampling.modes import gradients
 from armaspec.series.regression import Standardised
@@ -132,7 +133,7 @@ def test_calibration_by_simulation():
         rng = np.random.default_rng(seed)
         member = grid.member(grid.places[rng.choice(len(weights), p=weights / weights.sum())])
         truth = processes_of(member, draw_parameters(member, Superharmonic(), 1, rng))
-        y = truth.simulate(n, rng)[0]
+        y = truth.replicate(np.zeros((1, n)), NO_DIFFERENCING, rng)[0]
         fit = fit_quietly(
             y, "flexible", lines=None, draws=400, chains=2, cores=1, seed=rng, progressbar=False
         )
