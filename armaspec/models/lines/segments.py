@@ -152,7 +152,7 @@ def find_segment_lines(data: Segmented) -> tuple[Line, ...]:
         frequency = refined(white, frequency, reach=0.5 / length)
         tried.append(frequency)
         energies = white.energies(frequency)
-        if (probability := line_probability(energies, len(white.values))) >= MIN_PROBABILITY:
+        if (probability := line_probability(energies, len(white.values), length / 2)) >= MIN_PROBABILITY:
             line = Line(frequency, None, probability, wander_of(energies, len(white.values)))
             lines.append(in_whole_segments(data, taps, line, length))
             stretches = stretches.less(line, taps)
@@ -227,10 +227,13 @@ def wander_of(energies: Vector, count: int) -> int:
     return int(np.flatnonzero(np.r_[True, (ratios > 1 + MIN_STRENGTH) & (by_chance < FALSE_ALARM)])[-1])
 
 
-def line_probability(energies: Vector, count: int) -> float:
+def line_probability(energies: Vector, count: int, searched_bins: float = 1.0) -> float:
     """That the constant term's excess over the background is `STEADINESS` times that of the next terms."""
     ratio = energies[0] / energies[1:].mean()
-    if special.fdtrc(2 * count, 2 * count * (TERMS - 1), ratio) > FALSE_ALARM or ratio < 1 + MIN_STRENGTH:
+    if (
+        special.fdtrc(2 * count, 2 * count * (TERMS - 1), ratio) > FALSE_ALARM / searched_bins
+        or ratio < 1 + MIN_STRENGTH
+    ):
         return 0.0
 
     def variances(own: Vector) -> Vector:
