@@ -55,6 +55,8 @@ COARSE_POINTS_PER_LAG = 6
 MAX_OWN_IN_EVERY_DRAW = 5000
 FEW_OWN_VALUES = 4_000_000
 MIN_OWN_DRAWS = 100
+# With more gaps in a typical segment, the Kalman filter's gradient is quicker than a regressor for each.
+MAX_GAP_REGRESSORS = 12
 
 
 class NoLikelihood(Likelihood):
@@ -129,9 +131,10 @@ class LikelihoodOfSegments(Likelihood):
     def _bound(self) -> Bound:
         groups = self._compressed.groups
         sizes = {"shared": np.array(len(self.data.columns)), "dof": np.array(float(self.data.dof))}
-        if len(self.data.gaps):
+        points = [group.shared.size for group in groups]
+        if np.average([len(group.gaps) ** 2 for group in groups], weights=points) > MAX_GAP_REGRESSORS**2:
             return Bound(filtered_segments_marginal, kalman_arrays(groups, self.data.differencing) | sizes)
-        return Bound(whitened_marginal, whitening_arrays(groups) | sizes)
+        return Bound(whitened_marginal, whitening_arrays(groups, self.data.differencing) | sizes)
 
     def bound(self, specification: Specification) -> Bound | None:
         return None if specification.own_prior is not None else self._bound
@@ -254,9 +257,12 @@ def kalman_arrays(groups: list[Group], differencing: Differencing) -> dict[str, 
     }
 
 
-def whitening_arrays(groups: list[Group]) -> dict[str, Array]:
-    """The groups as `whitened_marginal` takes them: without the regressors that are not determined."""
-    groups = [replace(group, own=group.own[group.own.any(axis=1)]) for group in groups]
+def whitening_arrays(groups: list[Group], differencing: Differencing) -> dict[str, Array]:
+    """The groups as `whitened_marginal` takes them: with regressors for the gaps, and none undetermined."""
+    groups = [
+        replace(group, own=np.vstack([group.gap_regressors(differencing), group.own[group.own.any(axis=1)]]))
+        for group in groups
+    ]
     rows = [group.rows() for group in groups]
     return {
         "values": np.concatenate(rows, axis=None),

@@ -28,7 +28,7 @@ LAYOUTS = {
 def random_problem(layout, differencing, rng):
     """Segments, regressors and a mean model. Some of the longer segments have gaps."""
     series = []
-    gappy = 0.7 * rng.integers(2)
+    gappy = 0.7 * (rng.random() < 0.7)
     for length in LAYOUTS[layout](rng):
         values = 50 * rng.normal() + 3 * differencing.undo(rng.normal(size=length))
         if length > 40 and rng.random() < gappy:
@@ -81,11 +81,12 @@ def dense_fit(observations, mean_model, specification, pacf):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("model", MODELS)
-def test_values_gradients_and_coefficients_match_dense_algebra(model, layout):
+def test_values_gradients_and_coefficients_match_dense_algebra(model, layout, monkeypatch):
     rng = np.random.default_rng([list(MODELS).index(model), list(LAYOUTS).index(layout)])
     specification = MODELS[model]
     for name in ("none", rng.choice(list(DIFFERENCINGS)[1:])):
         observations, mean_model = random_problem(layout, DIFFERENCINGS[name], rng)
+        monkeypatch.setattr(segments, "MAX_GAP_REGRESSORS", rng.choice([0, 100]))
         data = standardise_segments(observations, mean_model)
         likelihood = LikelihoodOfSegments(data)
         target = Target(likelihood, specification, Uniform())

@@ -1,4 +1,4 @@
-"""`complete_marginal` for segments without gaps, by filtering every point.
+"""`complete_marginal` for segments, by filtering every point. Any gaps are among the own regressors.
 
 It is many times quicker than the Kalman filter, since the segments of a group share all but the filtering.
 """

@@ -56,6 +56,11 @@ class Group:
         """The own regressors, and then each member's shared columns."""
         return np.vstack([self.own, self.shared.reshape(-1, self.length)])
 
+    def gap_regressors(self, differencing: Differencing) -> Matrix:
+        """One for each gap. With a flat prior it takes that value out of the likelihood."""
+        units = np.arange(self.length + differencing.degree) == self.gaps[:, None]
+        return differencing.apply(1.0 * units)
+
     def levels(self, differencing: Differencing) -> Array:
         """`columns` for the Kalman filter: undifferenced, after a regressor for each first value."""
         degree = differencing.degree

@@ -271,11 +271,10 @@ class JointLikelihood:
         )
         for number in numbers:
             group = self.groups[number]
-            units = np.arange(group.length + self.differencing.degree) == group.gaps[:, None]
-            rows = [self.differencing.apply(1.0 * units), group.rows()]
+            rows = [group.gap_regressors(self.differencing), group.rows()]
             reversed_rows = as_rows(np.vstack(rows)[:, ::-1])
             predicted_products(
-                autocovariance, reversed_rows, len(units), self._place(number), tuple(products)
+                autocovariance, reversed_rows, len(group.gaps), self._place(number), tuple(products)
             )
 
 
