@@ -131,7 +131,7 @@ class GapPattern:
         """The part of `seconds` that grows fastest with the memory: factoring G where gaps lie close."""
         _, scattered = self._split(order)
         neighbours = np.arange(len(scattered.gaps)) - scattered._envelope(order).first + 1.0
-        return TERM_SECONDS * (neighbours @ neighbours) / 2
+        return TERM_SECONDS * float(neighbours @ neighbours) / 2
 
     def _scattered_seconds(self, order: int) -> float:
         count = len(self.columns)

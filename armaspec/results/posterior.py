@@ -201,7 +201,7 @@ class Posterior:
         if FEW_OWN not in self.tree.children:
             return self.rows("posterior", "beta")
         group = self.tree[FEW_OWN]
-        return group["beta"].values if "beta" in group.data_vars else np.empty((len(self.own_beta), 0))
+        return np.asarray(group["beta"]) if "beta" in group.data_vars else np.empty((len(self.own_beta), 0))
 
     @cached_property
     def own_beta(self) -> Array:
@@ -210,7 +210,7 @@ class Posterior:
         It is NaN where a segment has too few points to determine it. `own_rows` gives each draw's row.
         """
         if FEW_OWN in self.tree.children:
-            return self.tree[FEW_OWN]["coefficient"].values
+            return np.asarray(self.tree[FEW_OWN]["coefficient"])
         shape = (len(self), len(self.observations.segment_starts))
         parts = [self.rows("posterior", name) for name in ("mean", "segment_beta")]
         return np.concatenate([part.reshape(*shape, part.shape[1] // shape[1]) for part in parts], axis=-1)
