@@ -10,6 +10,7 @@ from armaspec.errors import InputError
 from armaspec.models.candidates import SeasonalOrder
 from armaspec.models.problem import checked_transform, differencing_of, logarithms
 from armaspec.process.differencing import Differencing
+from armaspec.process.families import Specification
 from armaspec.process.polynomials import to_pacf
 from armaspec.results.components import Component
 from armaspec.results.posterior import VARYING_MEAN, Posterior
@@ -179,8 +180,11 @@ def beta_of_segments(trace: Trace, observations: Observations, mean_model: MeanM
     return np.hstack([shared, by_segment.reshape(len(shared), -1)])
 
 
-def component_of(trace: Trace, beta: Array, period: int) -> Component:
-    """The trace as one sampled model. ``period`` is that of ``sar`` and ``sma``, or 1 if none was given."""
+def read_model(trace: Trace, period: int) -> tuple[Specification, Array]:
+    """The model that the trace's coefficients show, and its ``pacf``.
+
+    ``period`` is that of ``sar`` and ``sma``, or 1 if none was given.
+    """
     ordinary, p = trace.pacf("")
     seasonal, seasonal_p = trace.pacf("s")
     if seasonal.size and period == 1:
@@ -195,10 +199,16 @@ def component_of(trace: Trace, beta: Array, period: int) -> Component:
             f"The trace has no {trace.prefix}ar or {trace.prefix}ma, only {list(trace.posterior.data_vars)}. "
             "If their names start with something else, give it as prefix."
         )
+    specification = arma_of(p, ordinary.shape[1] - p, seasonal_p, seasonal.shape[1] - seasonal_p, period)
+    return specification, np.hstack([ordinary, seasonal])
+
+
+def component_of(trace: Trace, beta: Array, specification: Specification, pacf: Array) -> Component:
+    """The trace as one sampled model."""
     return Component(
-        specification=arma_of(p, ordinary.shape[1] - p, seasonal_p, seasonal.shape[1] - seasonal_p, period),
+        specification=specification,
         weight=1.0,
-        pacf=np.hstack([ordinary, seasonal]),
+        pacf=pacf,
         sigma=trace.scale(),
         beta=beta,
         statistics=trace.scalar_statistics(),
@@ -208,17 +218,27 @@ def component_of(trace: Trace, beta: Array, period: int) -> Component:
 
 
 def tree_of_trace(
-    trace: Trace, observations: Observations, mean_model: MeanModel, period: int, transform: str | None
+    trace: Trace,
+    observations: Observations,
+    mean_model: MeanModel,
+    period: int,
+    transform: str | None,
+    known: Specification | None = None,
 ) -> xr.DataTree:
-    """The tree of `Fit.from_trace`. ``observations`` are already transformed."""
+    """The tree of `Fit.from_trace`. ``observations`` are already transformed.
+
+    A ``known`` model takes the place of the one that the coefficients show.
+    """
     is_segmented = len(observations.segments) > 1
     means = trace.means()[:, : 0 if is_segmented else None]
     length = len(observations.values)
     if 1 < means.shape[1] < length:
         raise InputError(f"The trace's mean has {means.shape[1]:,} values, but the series has {length:,}.")
-    component = component_of(
-        trace, (beta_of_segments if is_segmented else beta_of)(trace, observations, mean_model), period
-    )
+    beta = (beta_of_segments if is_segmented else beta_of)(trace, observations, mean_model)
+    specification, pacf = (known, trace.rows("pacf")) if known else read_model(trace, period)
+    if pacf.shape[1] != specification.size:
+        raise InputError("The trace is not of this fit's model: its pacf has another length.")
+    component = component_of(trace, beta, specification, pacf)
     settings = order_settings(component.specification, mean_model.differencing)
     settings |= {"prior": None, "weighted_under": None, "seed": 0, "transform": transform and "log"}
     owners = np.zeros(trace.shape, int)
@@ -230,6 +250,9 @@ def tree_of_trace(
 
 def tree_like(trace: Trace, original: Posterior) -> xr.DataTree:
     """For a trace of the model of a fit: with that fit's series and mean model."""
-    period = max(pair.stride for pair in original.heaviest.specification.pairs)
+    specification = original.heaviest.specification
+    period = max(pair.stride for pair in specification.pairs)
     transform = original.settings["transform"]
-    return tree_of_trace(trace, original.observations, original.mean_model, period, transform)
+    # White noise and the flexible family have no coefficients to show what they are.
+    known = None if {"ar", "ma", "sar", "sma"} & set(trace.posterior) or trace.prefix else specification
+    return tree_of_trace(trace, original.observations, original.mean_model, period, transform, known)

@@ -130,9 +130,10 @@ SAMPLED = {
         {"order": (1, 0, 0), "segments": True, "trend": "ct", "exog": np.split(RAIN + 10, [30, 80])},
     ),
     "flexible": (Y.mask(GAPS), {"order": "flexible"}),
+    "white noise": (RAIN, {"order": (0, 0, 0)}),
 }
 # Each case compiles a model of its own.
-SLOWER = {"segments", "flexible"}
+SLOWER = {"segments", "flexible", "white noise"}
 
 
 @pytest.mark.parametrize(
@@ -152,8 +153,9 @@ def test_pm_sample_agrees_with_fit(case):
                 own.quantile([0.16, 0.5, 0.84], ("chain", "draw")).values for own in (theirs, ours)
             )
             assert np.all(np.abs(found - expected) < 0.2 * (expected[-1] - expected[0]) / 2), name
-    if options["order"] != "flexible":
-        assert armaspec.kl_loss(armaspec.Fit.from_trace(trace, fit), fit) < 3e-4
+    # A flexible fit is an average, and its model only the heaviest member.
+    limit = 5e-3 if options["order"] == "flexible" else 3e-4
+    assert armaspec.kl_loss(armaspec.Fit.from_trace(trace, fit), fit) < limit
 
 
 def test_replicates_of_a_differenced_series_start_at_the_data_and_have_its_steps():
