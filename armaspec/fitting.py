@@ -31,6 +31,8 @@ from armaspec.result import Fit
 from armaspec.results.tree import Component, build_tree
 from armaspec.sampling.chains import Request
 from armaspec.series import Observations
+from armaspec.series.mean import MeanModel
+from armaspec.series.regression import Standardised
 from armaspec.series.segmented import Segmented, standardise_any, standardise_segments
 from armaspec.tasks import core_count
 from armaspec.threads import Workers, one_blas_thread
@@ -142,18 +144,7 @@ def fit_quietly(
     )
 
     def tree_of(observations: Observations, masking: dict[str, Any]) -> xr.DataTree:
-        mean_model = problem.mean_model
-        data = standardise_any(observations, mean_model)
-        if searches and (found := find_lines(observations, data)):
-            mean_model = replace(mean_model, lines=found)
-            try:
-                data = standardise_any(observations, mean_model)
-            except InputError:
-                raise only_lines(found, observations.axis) from None
-        elif mean_model.lines and choice.is_open and isinstance(data, Segmented):
-            bare = standardise_segments(observations, replace(mean_model, lines=()))
-            mean_model = replace(mean_model, lines=allowed_to_wander(bare, mean_model.lines))
-            data = standardise_any(observations, mean_model)
+        mean_model, data = with_lines(observations, problem.mean_model, searches, choice)
         plan = plan_models(choice, data, mean_model, prior)
         target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
         if progressbar and not target.guide.model.is_ready:
@@ -197,6 +188,24 @@ def fit(*arguments: Any, **options: Any) -> Fit:
     if trouble := contradiction(result._posterior):
         warnings.warn(trouble, ModelWarning, stacklevel=2)
     return result
+
+
+def with_lines(
+    observations: Observations, mean_model: MeanModel, searches: bool, choice: Choice
+) -> tuple[MeanModel, Standardised]:
+    """The mean model with its lines settled, and the series standardised under it."""
+    data = standardise_any(observations, mean_model)
+    if searches and (found := find_lines(observations, data)):
+        mean_model = replace(mean_model, lines=found)
+        try:
+            return mean_model, standardise_any(observations, mean_model)
+        except InputError:
+            raise only_lines(found, observations.axis) from None
+    if mean_model.lines and choice.is_open and isinstance(data, Segmented):
+        bare = standardise_segments(observations, replace(mean_model, lines=()))
+        mean_model = replace(mean_model, lines=allowed_to_wander(bare, mean_model.lines))
+        return mean_model, standardise_any(observations, mean_model)
+    return mean_model, data
 
 
 def wants_search(lines: str, choice: Choice) -> bool:

@@ -11,8 +11,8 @@ def progress_bar(label: str, total: float | None, shown: bool) -> Iterator[Calla
     if not shown:
         yield lambda **changes: None
         return
-    from rich.console import Console
     from rich import progress
+    from rich.console import Console
 
     columns = [
         progress.TextColumn("{task.description}", markup=False),

@@ -46,7 +46,7 @@ def fit(
     """Estimate the spectrum of a series.
 
     SOURCE is a file (CSV, text, Excel, Parquet, .npy, WAV, EDF, MATLAB, netCDF), - for standard input, or a
-    bundled series: sunspots, nile or elnino.
+    bundled series: sunspots, nile, elnino or eeg.
     """
     from armaspec.cli import output
 

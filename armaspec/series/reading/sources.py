@@ -25,7 +25,7 @@ from armaspec.series.reading.sheet import Sheet
 from armaspec.series.reading.table import Table, listing
 from armaspec.series.reading.workbooks import read_workbook
 
-BUNDLED = ("sunspots", "nile", "elnino")
+BUNDLED = ("sunspots", "nile", "elnino", "eeg")
 
 Source = str | os.PathLike[str] | IO[Any]
 
