@@ -8,8 +8,8 @@ from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.stattools import pacf_burg
 
-import armaspec
 from armaspec.diagnostics.loss import Curve, posterior_curve
+from armaspec.fitting import fit_quietly
 from armaspec.process.arma import unit_density
 from armaspec.process.polynomials import inverse_roots
 from benchmarks.truths import TRUTHS, series
@@ -69,6 +69,5 @@ def peer_losses(name, n, replication):
 
 def own_loss(name, n, replication):
     """The default fit's loss, and whether it converged."""
-    with warnings.catch_warnings(action="ignore", category=armaspec.ConvergenceWarning):
-        fit = armaspec.fit(series(name, n, replication), seed=replication, cores=1, progressbar=False)
+    fit = fit_quietly(series(name, n, replication), seed=replication, cores=1, progressbar=False)
     return np.array([TRUTHS[name].loss(posterior_curve(fit._posterior, "mean")), fit.converged])

@@ -1,4 +1,4 @@
-"""Wall-clock ratios: start-up, scaling, order averaging, post-processing and many series."""
+"""Waiting times as ratios: start-up, scaling, gaps, segments, post-processing and many series."""
 
 import os
 import subprocess
@@ -9,18 +9,10 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from armaspec.models.modes import find_modes
-from armaspec.models.nuts import Workers, run_chains
 
 import armaspec
-from armaspec import Process
-from armaspec.experiments import risk
-from armaspec.models.target import Target
-from armaspec.priors import Jeffreys, Superharmonic
-from armaspec.series import as_observations
-from armaspec.series.regression import Structure, standardise
-from benchmarks import stan
-from benchmarks.estimators import maximum_likelihood
+from armaspec.fitting import fit_quietly
+from benchmarks import shapes, stan
 from benchmarks.workloads import B
 
 SCRIPT_B = (
@@ -29,10 +21,9 @@ SCRIPT_B = (
 SCRIPT_NORMAL = (
     "import pymc as pm\nwith pm.Model():\n pm.Normal('x', shape=4); pm.sample(chains=4, random_seed=1)"
 )
-SCRIPT_SUNSPOTS = "import armaspec as a; a.fit(a.read_series('sunspots'), {}, seed=1)"
 
 
-def seconds(call, repeats=5):
+def seconds(call, repeats=3):
     """The median, after one call that is not timed."""
     times = []
     for _ in range(repeats + 1):
@@ -42,7 +33,7 @@ def seconds(call, repeats=5):
     return float(np.median(times[1:] or times))
 
 
-def fresh(*arguments, repeats=3, **environment):
+def fresh(*arguments, repeats=2, **environment):
     command = [sys.executable, *arguments]
     return seconds(
         lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment),
@@ -51,18 +42,7 @@ def fresh(*arguments, repeats=3, **environment):
 
 
 def fit(y, order=(2, 0, 1), **options):
-    return armaspec.fit(y, order, **{"cores": 1, "seed": 1, "progressbar": False} | options)
-
-
-def target_of(y, prior, p, q):
-    return Target.of(standardise(as_observations(y), Structure()), prior, p, q)
-
-
-def gradient(n):
-    process = Process([0.9, -0.5], [0.9])
-    target = target_of(process.simulate(n, 1), Superharmonic(), 2, 1)
-    points = np.tile(target.free(process.pacf), (5000, 1))
-    return seconds(lambda: target.gradient(points)) / 5000
+    return fit_quietly(y, order, **{"cores": 1, "seed": 1, "progressbar": False} | options)
 
 
 def start_up():
@@ -79,72 +59,67 @@ def start_up():
     xarray = fresh("-c", "import xarray")
     yield "import armaspec / import xarray", fresh("-c", "import armaspec"), xarray
     yield "armaspec --help / import xarray", fresh("-m", "armaspec", "--help"), xarray
-    auto = fresh("-c", SCRIPT_SUNSPOTS.format("'auto'"))
-    for order in [(3, 0, 3), (9, 0, 0)]:
-        yield f"fresh process, sunspots: auto / {order}", auto, fresh("-c", SCRIPT_SUNSPOTS.format(order))
+
+
+def with_gap(y, start, length):
+    return np.where((np.arange(len(y)) - start) // length == 0, np.nan, y)
+
+
+def pair(label, first, second, order, repeats=3, **options):
+    """``options`` are for the first series only."""
+    return (
+        label,
+        seconds(lambda: fit(first, order, **options), repeats),
+        seconds(lambda: fit(second, order), repeats),
+    )
 
 
 def scaling():
-    short, long = B.simulate(1000, 1), B.simulate(1_000_000, 1)
-    yield "fit: n = 1,000,000 / n = 1,000", seconds(lambda: fit(long)), seconds(lambda: fit(short))
-    yield "gradient at ma = 0.9: n = 1,000,000 / n = 1,000", gradient(1_000_000), gradient(1000)
-    gappy = np.where(np.random.default_rng(1).random(100_000) < 0.05, np.nan, long[:100_000])
-    yield (
-        "5% missing, 4 × 100 draws: n = 100,000 / n = 10,000",
-        *(seconds(lambda n=n: fit(gappy[:n], draws=100), 0) for n in (100_000, 10_000)),
-    )
-    yield (
-        "5% missing, n = 1,000: one core / two",
-        *(seconds(lambda c=c: fit(gappy[:1000], cores=c), 3) for c in (1, 2)),
-    )
+    fixed = (2, 0, 1)
+    yield pair("fixed order: n = 1,000,000 / 1,000", B.simulate(10**6, 1), B.simulate(1000, 1), fixed)
+    long, usual = (shapes.series("EEG, 250 Hz", n, 0) for n in (10**6, 20_000))
+    yield pair("default, EEG shape: n = 1,000,000 / 20,000", long, usual, "auto", 1)
+
+    y = B.simulate(30_000, 1)
+    scattered = np.where(np.random.default_rng(1).random(len(y)) < 0.05, np.nan, y)
+    yield pair("fixed order, n = 30,000: one gap of 150 / none", with_gap(y, 9000, 150), y, fixed)
+    yield pair("fixed order, n = 30,000: 5% missing / none", scattered, y, fixed)
+    yield pair("default, n = 30,000: one gap of 150 / none", with_gap(y, 9000, 150), y, "auto")
+    eeg = armaspec.read_series("eeg").to_numpy()
+    yield pair("default, a minute of EEG: one second masked / none", with_gap(eeg, 5000, 200), eeg, "auto", 1)
+
+    y = B.simulate(150_000, 1)
+    for order in (fixed, "auto"):
+        yield pair(
+            f"{order}: 300 segments of 500 / one series", y.reshape(300, -1), y, order, 1, segments=True
+        )
 
 
 def whole_jobs():
-    sunspots = armaspec.read_series("sunspots").to_numpy()
-    orders = fit(sunspots, "auto").orders[["p", "q"]].to_numpy()
-    yield (
-        "sunspots, one core: auto / statsmodels' ML on its candidates",
-        seconds(lambda: fit(sunspots, "auto"), 3),
-        seconds(lambda: maximum_likelihood(sunspots, orders), 1),
-    )
-
-    y = B.simulate(300, 1)
-    for order in ("auto", (2, 0, 1)):
-        tree = fit(y, order).idata
+    for n in (300, 1000):
+        y = B.simulate(n, 1)
+        tree = fit(y).idata
 
         def questions(tree=tree):
             result = armaspec.Fit(tree)
-            return (
-                result.spectrum(),
-                result.peak(),
-                result.predictive(),
-                result.predictive(leave_one_out=True),
-            )
+            trees = result.predictive(), result.predictive(leave_one_out=True)
+            return result.spectrum(), result.peaks(), result.verdict, trees
 
-        yield (
-            f"n = 300, order {order}: spectrum, peak and both trees / fit",
-            seconds(questions, 3),
-            seconds(lambda order=order: fit(y, order), 3),
-        )
+        label = f"n = {n}: spectrum, peaks, verdict and both trees / their fit"
+        yield label, seconds(questions), seconds(lambda y=y: fit(y))
 
-    frame = pd.DataFrame({k: B.simulate(500, k) for k in range(100)})
-    many = seconds(lambda: armaspec.fit_many(frame, (2, 0, 1), cores=2, seed=1, progressbar=False), 1)
+    y = B.simulate(10_000, 1)
+    trees = [fit(y, prior=prior).idata for prior in ("superharmonic", "jeffreys")]
     yield (
-        "100 series: fit_many's time × its 2 cores / a loop over fit",
-        2 * many,
-        seconds(lambda: [fit(frame[k]) for k in frame], 0),
+        "n = 10,000: compare of two fits, printed / one fit",
+        seconds(lambda: repr(armaspec.compare({str(k): armaspec.Fit(tree) for k, tree in enumerate(trees)}))),
+        seconds(lambda: fit(y)),
     )
 
-    rng, target = np.random.default_rng(1), target_of(B.simulate(2000, 1), Jeffreys(), 2, 1)
-    mode = find_modes(target, rng)[0]
-    bare = seconds(
-        lambda: run_chains(target, mode.x[None], mode.basis, risk.DRAWS, rng, Workers(), tune=150), 20
-    )
-    replication = (
-        seconds(lambda: risk.risk_replications(B, [Superharmonic()], risk.DRAWS, 2000, list(range(20))), 1)
-        / 20
-    )
-    yield "one risk replication / its bare NUTS run", replication, bare
+    frame = pd.DataFrame({k: B.simulate(500, k) for k in range(60)})
+    many = seconds(lambda: armaspec.fit_many(frame, (2, 0, 1), cores=2, seed=1, progressbar=False), 1)
+    loop = seconds(lambda: [armaspec.fit(frame[k], (2, 0, 1), cores=1, progressbar=False) for k in frame], 0)
+    yield "60 series: fit_many's time × its 2 cores / a loop over fit", 2 * many, loop
 
 
 def table():

@@ -1,21 +1,17 @@
 """Effective draws per CPU second, beside the peers."""
 
-import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
-import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
 
-import armaspec
+from armaspec.fitting import fit_quietly
 from benchmarks import stan
+from benchmarks.environments import ask_peer
 from benchmarks.workloads import ess_per_second, workloads
 
-HERE = Path(__file__).parent
-EXTRAS = HERE / "build" / "extras"
 REPEATED, FOR_EXTRAS = ("A", "B", "C"), ("A", "B", "5% missing")
 
 
@@ -23,22 +19,15 @@ def own(workload, seed):
     y, p, q, exog = workload
 
     def fit():
-        return armaspec.fit(y, (p, 0, q), exog=exog, cores=1, seed=seed, progressbar=False).idata
+        return fit_quietly(y, (p, 0, q), exog=exog, cores=1, seed=seed, progressbar=False).idata
 
     fit()
     return ess_per_second(fit)
 
 
 def extras(workload, seed):
-    if not EXTRAS.exists():
-        subprocess.run(["uv", "venv", "-q", EXTRAS], check=True)
-        subprocess.run(
-            ["uv", "pip", "install", "-q", "-p", EXTRAS, "pymc-extras", "jax", "nutpie", "numba>=0.65"],
-            check=True,
-        )
-    np.save(file := HERE / "build" / "y.npy", workload.y)
-    command = [EXTRAS / "bin" / "python", HERE / "extras.py", file, *map(str, (workload.p, workload.q, seed))]
-    return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1])
+    job = (workload.y.tolist(), workload.p, workload.q, seed)
+    return ask_peer("extras", ["pymc-extras", "jax", "nutpie", "numba>=0.65"], [job])[0]
 
 
 def by_nutpie(compiled, seed):
@@ -61,7 +50,7 @@ def trivial_model():
     return nutpie.compile_pymc_model(model)
 
 
-def table(seeds):
+def table(seeds, with_extras):
     """Medians over the seeds, each with series of its own. The slow runs get the first seed only."""
     rows = []
     for seed in seeds:
@@ -73,7 +62,7 @@ def table(seeds):
                 "armaspec": own(workload, seed),
                 "Stan": stan.ess_per_second(workload, seed),
             }
-            if name in FOR_EXTRAS and seed == seeds[0]:
+            if with_extras and name in FOR_EXTRAS and seed == seeds[0]:
                 row["pymc-extras"] = extras(workload, seed)
             if name == "A":
                 row |= {"pm.AR": conditional_ar(workload, seed), "floor": by_nutpie(trivial_model(), seed)}
@@ -81,5 +70,5 @@ def table(seeds):
             print(row, file=sys.stderr, flush=True)
     medians = pd.DataFrame(rows).groupby("workload", sort=False).median()
     return medians.assign(
-        **{"over the best exact peer": medians.armaspec / medians[["Stan", "pymc-extras"]].max(axis=1)}
+        **{"over the best exact peer": medians.armaspec / medians.filter(["Stan", "pymc-extras"]).max(axis=1)}
     )

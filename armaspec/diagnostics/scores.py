@@ -14,6 +14,9 @@ from armaspec.types import Array
 
 # With 400 draws, Pareto smoothing is reliable up to k = 0.6.
 BUDGET = Budget(max_values=4_000_000, max_seconds=3.0, min_draws=400)
+# Smoothing is slow, and does nothing to log weights that vary less than this. So many points always get it.
+MAX_EVEN_SPREAD = 0.1
+MIN_SMOOTHED = 200
 LAWS = {"loo": leave_one_out, "one_step": one_step}
 
 
@@ -29,11 +32,14 @@ def held_out(window: Window, law: Law) -> Score:
     from arviz_stats.base import array_stats
 
     by_point = np.ascontiguousarray(window.errors(law, window.predictable(law)).log_densities().T)
-    if len(window.posterior) < MIN_DRAWS_FOR_TAILS:
-        # There is no tail to smooth.
-        return Score(logsumexp(log_softmax(-by_point, axis=1) + by_point, axis=1), np.nan)
-    log_weights, shapes = array_stats.psislw(by_point)
-    return Score(logsumexp(log_weights + by_point, axis=1), float(np.max(shapes)))
+    log_weights = log_softmax(-by_point, axis=1)
+    pareto_k = np.nan
+    if len(window.posterior) >= MIN_DRAWS_FOR_TAILS:
+        spreads = by_point.std(axis=1)
+        uneven = spreads >= min(MAX_EVEN_SPREAD, np.sort(spreads)[-min(MIN_SMOOTHED, len(spreads))])
+        log_weights[uneven], shapes = array_stats.psislw(by_point[uneven])
+        pareto_k = float(np.max(shapes))
+    return Score(logsumexp(log_weights + by_point, axis=1), pareto_k)
 
 
 def are_comparable(posteriors: list[Posterior]) -> bool:

@@ -70,7 +70,7 @@ def orders_text(orders: pd.DataFrame) -> list[str]:
     if len(shares) > 1:
         listed = ", ".join(f"{FAMILY_NAMES.get(name, name)} {share:.1%}" for name, share in shares.items())
         sentences.append(f"Families: {listed}.")
-    top = orders.head(LISTED_ORDERS)
+    top = orders[orders.probability.round(3) > 0].head(LISTED_ORDERS)
     listed = ", ".join(f"{short_label(row.label)} {row.probability:.1%}" for row in top.itertuples())
     left_out = orders.probability[~orders.sampled].sum()
     sampled = f"{orders.sampled.sum()} of {len(orders)} sampled; weight left out {left_out:.1%}."

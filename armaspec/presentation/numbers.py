@@ -23,6 +23,8 @@ def number(value: float, lower: float, upper: float) -> str:
     """To the second digit of its standard deviation, taken as a quarter of its interval."""
     if not np.isfinite([value, lower, upper]).all():
         return ABSENT if np.isnan(value) else f"{value:.3g}"
+    if lower == upper:
+        return f"{value:.6g}"
     digits = magnitude(value) - magnitude((upper - lower) / 4) + 2
     whole_digits = magnitude(value) + 1 if 1 <= abs(value) < MAX_WRITTEN_OUT else 0
     return f"{value:#.{int(np.clip(max(digits, whole_digits), 2, 15))}g}".rstrip(".")

@@ -68,6 +68,9 @@ def parameter_remarks(posterior: Posterior, table: pd.DataFrame, prob: float) ->
             f'A "{ABSENT}" is a moment that is infinite, or that a few draws would decide. The median and '
             "the interval hold."
         )
+    if len(posterior.observations.segments) > 1 and posterior.mean_model.has_mean:
+        season = " The season is the first segment's." * bool(posterior.mean_model.waves)
+        remarks.append(f"Each segment has its own mean, and the table has their average.{season}")
     if has_drift(posterior):
         axis = posterior.axis
         per_unit = table.loc["mean", list(Interval._fields)] * axis.fs / posterior.differencing.degree

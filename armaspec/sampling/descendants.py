@@ -59,13 +59,13 @@ class Normal:
 
 
 class Descent(NamedTuple):
-    """Each of NUTS's draws becomes ``count`` draws, which are ``moves`` offers apart.
+    """Each of NUTS's draws becomes so many ``draws``, which are ``moves`` offers apart.
 
     With a ``detour`` the offers are judged by its density, and only their outcome by the posterior.
     """
 
     reference: Reference
-    count: int
+    draws: int
     moves: int
     detour: Detour | None = None
 
@@ -124,12 +124,12 @@ def with_descendants(
     density: LogDensity, chains: Chains, descent: Descent, workers: Workers, rng: np.random.Generator
 ) -> Chains:
     """Each draw, followed by those that descend from it and repeat its statistics."""
-    workers.tell(description="Multiplying the draws", completed=0, total=PIECES * descent.count)
+    workers.tell(description="Multiplying the draws", completed=0, total=PIECES * descent.draws)
 
     def families(parents: Chains, own_rng: np.random.Generator) -> Chains:
         walkers = Walkers(parents.points, parents.evaluation)
         generations = []
-        for generation in range(descent.count):
+        for generation in range(descent.draws):
             if generation:
                 walkers = next_generation(density, walkers, descent, own_rng)
             statistics = parents.statistics | {
@@ -139,7 +139,7 @@ def with_descendants(
             }
             generations.append(Chains(*walkers, statistics))
             workers.tell(advance=1)
-        rows = np.arange(descent.count * len(parents.points)).reshape(descent.count, -1)
+        rows = np.arange(descent.draws * len(parents.points)).reshape(descent.draws, -1)
         return Chains.joined(generations).take(rows.T.ravel())
 
     pieces = [

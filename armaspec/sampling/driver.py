@@ -152,7 +152,7 @@ def nuts_and_descendants(
 ) -> Sample:
     """NUTS makes a few of the draws, and cheaper moves make the rest from those."""
     request.workers.tell(description="Sampling")
-    fewer = replace(request, draws=-(-request.draws // descent.count))
+    fewer = replace(request, draws=-(-request.draws // descent.draws))
     chains = run_nuts(density, rough, basis, effort, fewer, rng, descent.detour)
     chains = with_descendants(density, chains, descent, request.workers, rng)
     rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]

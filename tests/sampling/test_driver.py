@@ -114,7 +114,7 @@ def test_descendants_keep_the_distribution_whatever_the_normal_approximation(che
     start = density.exact_draws(20_000, rng)
     chains = Chains(start, density.evaluate(start), {"diverging": np.zeros(len(start), bool)})
     poor = descendants.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
-    descent = descendants.Descent(poor, count=4, moves=3)
+    descent = descendants.Descent(poor, draws=4, moves=3)
     last = descendants.with_descendants(density, chains, descent, Workers(), rng).take(
         np.arange(3, 4 * len(start), 4)
     )

@@ -1,13 +1,11 @@
-"""pymc-extras' SARIMAX on JAX. It pins an older PyMC, so this script runs in an environment of its own.
+"""pymc-extras' SARIMAX on JAX. The one job is a series, p, q and a seed; the answer is ESS per CPU second."""
 
-Arguments: a .npy file, p, q and a seed. Prints the smallest bulk ESS per CPU second, without compilation.
-"""
-
+import pickle
 import sys
 import time
+from pathlib import Path
 
 import arviz as az
-import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
@@ -22,7 +20,8 @@ def coefficients(name, order):
     return pt.stack(entries)
 
 
-y, (p, q, seed) = np.load(sys.argv[1]), map(int, sys.argv[2:])
+exchange = Path(sys.argv[1])
+((y, p, q, seed),) = pickle.loads(exchange.read_bytes())
 space = BayesianSARIMAX(order=(p, 0, q), stationary_initialization=True, verbose=False)
 with pm.Model(coords=space.coords) as model:
     pm.Deterministic("ar_params", coefficients("r", p))
@@ -36,4 +35,5 @@ nutpie.sample(compiled, draws=2, tune=2, chains=1, progress_bar=False)
 start = time.process_time()
 trace = nutpie.sample(compiled, draws=1000, tune=500, chains=2, cores=1, seed=seed, progress_bar=False)
 seconds = time.process_time() - start
-print(min(float(values.min()) for values in az.ess(trace, var_names=names).data_vars.values()) / seconds)
+ess = min(float(values.min()) for values in az.ess(trace, var_names=names).data_vars.values())
+exchange.write_bytes(pickle.dumps([ess / seconds]))
