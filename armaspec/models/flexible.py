@@ -314,8 +314,11 @@ class FlexibleSearch:
         member = self.grid.member(place)
         return member, self._fit(member, place, self.surveys[place.warp_step]).mode
 
-    def members(self, rng: np.random.Generator) -> list[Member]:
-        """A few members that together stand for the family, chosen without bias."""
+    def members(self) -> list[Member]:
+        """A few members that together stand for the family, at even steps of its weight.
+
+        A random choice would make the spectrum at frequency 0 differ severalfold from seed to seed.
+        """
         log_weights = {
             place: v for survey in self.surveys.values() for place, v in survey.log_weights.items()
         }
@@ -323,7 +326,7 @@ class FlexibleSearch:
         logs = np.array([log_weights[place] for place in places])
         count = MEMBERS if self.grid.member(self.best).degree < HIGH_DEGREE else MEMBERS_OF_HIGH_DEGREE
         total = np.logaddexp.reduce(logs)
-        picks = np.searchsorted(np.cumsum(np.exp(logs - total)), (np.arange(count) + rng.random()) / count)
+        picks = np.searchsorted(np.cumsum(np.exp(logs - total)), (np.arange(count) + 0.5) / count)
         chosen = []
         for index, times in zip(
             *np.unique(np.minimum(picks, len(places) - 1), return_counts=True), strict=True

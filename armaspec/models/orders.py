@@ -107,7 +107,7 @@ def average_models(
     if grid:
         request.workers.tell(description="Searching the flexible family", total=None, completed=0)
         weighing, family = search_flexible(weighing, grid, rng)
-        for member in family.members(rng):
+        for member in family.members():
             probability = (1 - sum(models.values())) * np.exp(member.log_prior)
             entries.append(entry_for(weighing, member.specification, [member.mode], probability, rng))
     request.workers.tell(description="Screening orders", total=len(models), completed=0)

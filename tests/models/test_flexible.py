@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from fits import B, quiet_fit
 from scipy import signal, stats
+from statsmodels.datasets import macrodata
 
 import armaspec
 from armaspec.fitting import fit_quietly
@@ -91,7 +92,7 @@ def test_the_search_finds_the_evidence_of_the_whole_grid(seed):
     ]
     search.run()
     chosen = [
-        log_weight(m.specification, m.mode) + m.log_prior for m in search.members(np.random.default_rng(0))
+        log_weight(m.specification, m.mode) + m.log_prior for m in search.members()
     ]
     assert np.logaddexp.reduce(chosen) == pytest.approx(np.logaddexp.reduce(everything), abs=0.5)
 
@@ -144,3 +145,11 @@ def test_calibration_by_simulation():
     uniformity = [stats.kstest(column, "uniform").pvalue for column in ranks.T]
     print("Uniformity", uniformity, "coverage", np.mean(np.abs(ranks - 0.5) < 0.45, axis=0))
     assert min(uniformity) > 0.01 / len(freq)
+
+
+def test_the_density_at_zero_is_steady_from_seed_to_seed_near_a_unit_root():
+    growth = 400 * np.diff(np.log(macrodata.load_pandas().data.realgdp.to_numpy()))[99:]
+    spectra = [fit_quietly(growth, seed=seed, progressbar=False).spectrum([0.0]) for seed in range(4)]
+    densities = [spectrum.density.item() for spectrum in spectra]
+    assert max(densities) < 1.5 * min(densities)
+    assert all(own.lower < own.density < own.upper for own in spectra)

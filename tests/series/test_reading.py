@@ -266,6 +266,7 @@ def test_bundled_series():
         "sunspots": (309, 5, 1, "year"),
         "nile": (100, 1120, 1, "year"),
         "elnino": (732, 23.11, 12, "year"),
+        "eeg": (12_000, -18, 200, "second"),
     }
 
 
