@@ -90,7 +90,7 @@ def boundary_advice(posterior: Posterior, root: BoundaryRoot, roots: list[Bounda
             return "The season may be fixed, so that a seasonal difference is one too many."
         if posterior.differencing.seasonal:
             return "The season wanders even after its difference."
-        return "The season may wander: try a seasonal difference, as D in seasonal_order."
+        return "The season may wander: try a seasonal difference, as D in seasonal_order, without period."
     if root.is_real:
         return differencing_advice(posterior, root, roots)
     if root.kind == "MA":

@@ -134,7 +134,8 @@ def with_descendants(
                 walkers = next_generation(density, walkers, descent, own_rng)
             statistics = parents.statistics | {
                 "jumped": np.any(walkers.points != parents.points, axis=1),
-                # A divergence is counted once.
+                # A move changes the position and leaves the momentum. A divergence is counted once.
+                "energy": parents.statistics["energy"] - walkers.evaluation.logp + parents.evaluation.logp,
                 "diverging": parents.statistics["diverging"] & (generation == 0),
             }
             generations.append(Chains(*walkers, statistics))

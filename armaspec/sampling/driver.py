@@ -114,7 +114,14 @@ def plain_nuts(
             return found, True
     for effort in efforts:
         request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
-        found = judged(density, run_nuts(density, rough, mode.basis, effort, request, rng), request)
+        if not wide and density.stand_in is None and misfit < TUNING.fair_misfit:
+            is_close = misfit < TUNING.close_misfit
+            count = TUNING.descendants_if_close if is_close else TUNING.descendants_if_fair
+            descent = Descent(Normal(mode.point, mode.basis, misfit), count, moves=1)
+            own_effort = TUNING.quickest if is_close else effort
+            found = nuts_and_descendants(density, rough, mode.basis, own_effort, descent, request, rng)
+        else:
+            found = judged(density, run_nuts(density, rough, mode.basis, effort, request, rng), request)
         divergent = found.chains.statistics["diverging"].mean()
         clean = (
             wide or density.has_edge or divergent <= TUNING.max_divergent_share_without_jumps * request.slack

@@ -49,6 +49,12 @@ class Tuning(NamedTuple):
     # Independent offers are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
     misfit_for_right_angle: float = 1.1
     max_misfit_for_descent: float = 2.1
+    # In few dimensions a close normal is accepted nine times in ten, and a fair one three times in four.
+    close_misfit: float = 0.25
+    fair_misfit: float = 0.5
+    descendants_if_close: int = 4
+    descendants_if_fair: int = 2
+    quickest: Effort = Effort(NutsSettings(tune=40, target_accept=0.8, maxdepth=2))
     # The main model of an average, if its mixture is this efficient: a short run, and so many descendants.
     min_descent_efficiency: float = 0.3
     brief: Effort = Effort(NutsSettings(tune=50, target_accept=0.9, maxdepth=4))
