@@ -106,6 +106,9 @@ def plain_nuts(
         efforts += TUNING.careful_and_wide
     else:
         efforts = [TUNING.quick if nearly_normal else TUNING.careful]
+    if density.stand_in and not wide:
+        ratios = stand_in_ratios(density, rough)
+        misfit = np.inf if ratios is None else float(np.hypot(misfit, ratios.std()))
     descendants = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
     if wide and not density.has_wall and descendants > 1 and misfit < TUNING.max_misfit_for_descent:
         descent = descent_by_normal(density, mode, misfit, rough, descendants)
@@ -114,7 +117,7 @@ def plain_nuts(
             return found, True
     for effort in efforts:
         request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
-        if not wide and density.stand_in is None and misfit < TUNING.fair_misfit:
+        if not wide and misfit < TUNING.fair_misfit:
             is_close = misfit < TUNING.close_misfit
             count = TUNING.descendants_if_close if is_close else TUNING.descendants_if_fair
             descent = Descent(Normal(mode.point, mode.basis, misfit), count, moves=1)
