@@ -91,9 +91,7 @@ def test_the_search_finds_the_evidence_of_the_whole_grid(seed):
         for place in grid.places
     ]
     search.run()
-    chosen = [
-        log_weight(m.specification, m.mode) + m.log_prior for m in search.members()
-    ]
+    chosen = [log_weight(m.specification, m.mode) + m.log_prior for m in search.members()]
     assert np.logaddexp.reduce(chosen) == pytest.approx(np.logaddexp.reduce(everything), abs=0.5)
 
 

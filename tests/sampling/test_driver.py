@@ -112,7 +112,11 @@ def test_descendants_keep_the_distribution_whatever_the_normal_approximation(che
     density = Plain(**SKEWED, cheaper=cheaper)
     rng = np.random.default_rng(1)
     start = density.exact_draws(20_000, rng)
-    chains = Chains(start, density.evaluate(start), {"diverging": np.zeros(len(start), bool), "energy": np.zeros(len(start))})
+    chains = Chains(
+        start,
+        density.evaluate(start),
+        {"diverging": np.zeros(len(start), bool), "energy": np.zeros(len(start))},
+    )
     poor = descendants.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
     descent = descendants.Descent(poor, draws=4, moves=3)
     last = descendants.with_descendants(density, chains, descent, Workers(), rng).take(
