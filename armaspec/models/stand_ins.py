@@ -23,7 +23,7 @@ from armaspec.types import Vector
 # With fewer regressors the true likelihood is about as cheap.
 MIN_REGRESSORS = 4
 # With fewer points for each regressor, or fewer in all, it is cheap too, and a stand-in would be poor.
-MIN_POINTS_PER_REGRESSOR = 25
+MIN_POINTS_PER_REGRESSOR = 100
 MIN_POINTS_WITH_GAPS = 60
 # Up to this many values a filled series is cheap with its regressors, and with them it is a closer stand-in.
 MAX_VALUES_WITH_REGRESSORS = 15_000

@@ -6,6 +6,7 @@ from fits import quiet_fit
 from scipy import signal
 
 from armaspec import ModelWarning, Process
+from armaspec.fitting import fit_quietly
 
 
 def evolving_season(n, period, seed):
@@ -53,3 +54,11 @@ def test_a_logarithm_forecasts_in_the_original_units():
     transformed = quiet_fit(np.exp(logs), (0, 1, 0), transform="log").forecast(12, seed=1)
     for name in ("median", "lower", "upper"):
         np.testing.assert_allclose(transformed[name], np.exp(direct[name]), rtol=0.005)
+
+
+def test_a_short_series_whose_season_swells_converges():
+    quarters = np.arange(104)
+    rng = np.random.default_rng(4)
+    level = np.exp(np.cumsum(rng.normal(0.02, 0.02, len(quarters))))
+    y = level * np.array([0.6, 1.1, 1.6, 0.7])[quarters % 4] * np.exp(rng.normal(0, 0.02, len(quarters)))
+    assert fit_quietly(y, "flexible", d=1, period=4, seed=1, progressbar=False).converged
