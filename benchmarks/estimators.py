@@ -67,7 +67,16 @@ def peer_losses(name, n, replication):
     return np.array([TRUTHS[name].loss(curve) for curve in curves])
 
 
+def curve_of(fit):
+    """The estimate, with any lines spread over their resolution."""
+    if fit.lines.empty:
+        return posterior_curve(fit._posterior, "mean")
+    spectrum = fit.spectrum()
+    roots = 0.999 * np.exp(2j * np.pi * fit.lines.frequency.to_numpy())
+    return Curve(lambda omega: np.interp(omega / (2 * np.pi), spectrum.freq, spectrum.density), roots, 1e-4)
+
+
 def own_loss(name, n, replication):
     """The default fit's loss, and whether it converged."""
     fit = fit_quietly(series(name, n, replication), seed=replication, cores=1, progressbar=False)
-    return np.array([TRUTHS[name].loss(posterior_curve(fit._posterior, "mean")), fit.converged])
+    return np.array([TRUTHS[name].loss(curve_of(fit)), fit.converged])

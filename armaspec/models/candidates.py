@@ -97,13 +97,16 @@ def accepts(prior: Prior, specification: Specification) -> bool:
     return True
 
 
-def default_orders(dof: int, prior: Prior) -> list[Order]:
+def default_orders(dof: int, has_gaps: bool, prior: Prior) -> list[Order]:
     """As many as the series can support."""
     longest = int(min(10 * np.log10(dof), dof / DOF_PER_LAG, MAX_AUTOREGRESSION))
     sides = range(MAX_MIXED_ORDER + 1)
     orders = {(p, q) for p in sides for q in sides if DOF_PER_PARAMETER * (p + q + 1) <= dof}
     if sizes := [size for below, size in MAX_MIXED_SIZES.items() if dof < below]:
         orders = {(p, q) for p, q in orders if p + q <= min(sizes) and (p == 0 or q <= MAX_MA_BESIDE_AR)}
+    if has_gaps:
+        # An MA root near the unit circle, as these orders have, calls for the Kalman filter.
+        orders = {(p, q) for p, q in orders if p == 0 or q <= MAX_MA_BESIDE_AR}
     orders |= {(p, 0) for p in range(longest + 1)}
     return [order for order in sorted(orders) if accepts(prior, Arma(*order))]
 

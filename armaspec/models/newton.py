@@ -34,8 +34,9 @@ TRIAL_DRAWS = 60
 # The spread of the log weights of the normal approximation up to which the usual chart is kept.
 MAX_WIDE_MISFIT = 0.6
 MAX_NARROW_MISFIT = 3.0
-# A root may come as near the unit circle as it likes where a regressor hides the spectrum. The posterior then
-# piles up at the edge of the coefficients, and in a series shorter than this the usual chart does better.
+# A short series lets roots come right up to the unit circle, all the more where a regressor hides the
+# spectrum. The posterior then piles up at the edge of the coefficients, and the usual chart does better.
+MIN_DOF = 600
 MIN_DOF_BESIDE_REGRESSORS = 1000
 
 
@@ -179,7 +180,8 @@ def start_at(target: Target, coefficients: Vector) -> Vector:
 def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[Target, Mode]:
     """Move to the coefficients if the posterior is far from normal in the usual chart, and nearer in them."""
     data = target.likelihood.data
-    if len(data.columns) > 1 + data.has_mean and data.dof < MIN_DOF_BESIDE_REGRESSORS:
+    has_regressors = len(data.columns) > 1 + data.has_mean
+    if data.dof < (MIN_DOF_BESIDE_REGRESSORS if has_regressors else MIN_DOF):
         return target, mode
     _, misfit = normal_draws(target.guide, mode, TRIAL_DRAWS, rng)
     # In few dimensions jumps mend what NUTS misses, and a gradient in the coefficients costs twice as much.

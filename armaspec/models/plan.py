@@ -75,7 +75,11 @@ def plan_models(choice: Choice, data: Standardised, mean_model: MeanModel, prior
     if not isinstance(choice.order, str):
         orders = {choice.order: 1.0}
     else:
-        given = rules.default_orders(data.dof, prior) if choice.candidates is None else choice.candidates
+        given = (
+            rules.default_orders(data.dof, len(data.gaps) > 0, prior)
+            if choice.candidates is None
+            else choice.candidates
+        )
         given = [order for order in given if sum(order) <= data.max_order] if choice.is_open else given
         orders = rules.prior_over(given, choice.order_prior)
     families = [{rules.specification_of(order, choice.seasonal): weight for order, weight in orders.items()}]

@@ -24,6 +24,7 @@ from armaspec.types import Vector
 MIN_REGRESSORS = 4
 # With fewer points for each regressor, or fewer in all, it is cheap too, and a stand-in would be poor.
 MIN_POINTS_PER_REGRESSOR = 100
+MIN_POINTS_PER_REGRESSOR_IF_DEAR = 25
 MIN_POINTS_WITH_GAPS = 60
 # Up to this many values a filled series is cheap with its regressors, and with them it is a closer stand-in.
 MAX_VALUES_WITH_REGRESSORS = 15_000
@@ -43,7 +44,9 @@ def likelihood_of(data: Standardised, rng: np.random.Generator) -> Likelihood:
     elif len(data.gaps) == 0:
         likelihood = CompleteLikelihood(data)
         regressors = len(data.columns) - 1
-        pays = MIN_REGRESSORS <= regressors <= data.length / MIN_POINTS_PER_REGRESSOR
+        is_dear = data.columns.size > MAX_VALUES_WITH_REGRESSORS
+        needed = MIN_POINTS_PER_REGRESSOR_IF_DEAR if is_dear else MIN_POINTS_PER_REGRESSOR
+        pays = MIN_REGRESSORS <= regressors <= data.length / needed
     else:
         likelihood = LikelihoodWithGaps(data)
         pays = can_be_filled(data)

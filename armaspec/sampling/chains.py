@@ -35,10 +35,10 @@ class Request:
     mode_slack: float = 1.0
     began: float = field(default_factory=time.monotonic)
 
-    @property
-    def is_overdue(self) -> bool:
-        """Whether so much time has gone that no greater effort should be started."""
-        return time.monotonic() - self.began > TUNING.patience_seconds
+    def has_time_after(self, last_began: float) -> bool:
+        """Whether an effort greater than the one that began at that ``time.monotonic`` would end in time."""
+        now = time.monotonic()
+        return now - self.began + TUNING.effort_growth * (now - last_began) < TUNING.patience_seconds
 
 
 class Chains(NamedTuple):

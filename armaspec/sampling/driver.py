@@ -1,5 +1,6 @@
 """Draw a posterior, spending more effort until the draws meet the standard."""
 
+import time
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -43,8 +44,9 @@ def sample(
         return without_parameters(density, request)
     plain = None
     if len(modes) == 1:
+        began = time.monotonic()
         plain, enough = plain_nuts(density, modes[0], request, rng)
-        if enough or request.is_overdue:
+        if enough or not request.has_time_after(began):
             return plain
     batch = batch_for(request.draws * request.chains)
     proposal = proposal or adapt(density.guide, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
@@ -116,6 +118,7 @@ def plain_nuts(
         if found.convergence.converged:
             return found, True
     for effort in efforts:
+        began = time.monotonic()
         request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
         if not wide and misfit < TUNING.fair_misfit:
             is_close = misfit < TUNING.close_misfit
@@ -131,7 +134,7 @@ def plain_nuts(
         )
         if clean and found.convergence.converged and far_from_wall(density, found.chains.points):
             return found, True
-        if request.is_overdue:
+        if not request.has_time_after(began):
             break
         if wide:
             rough = rng.permutation(found.chains.points)
@@ -186,6 +189,7 @@ def climb_ladder(
     """NUTS and jumps at one effort after another. Smooth ``plain`` draws serve as the first NUTS run."""
     rough = proposal.resample(rough_count(density), rng)
     for effort in TUNING.ladder:
+        began = time.monotonic()
         first = effort is TUNING.ladder[0]
         if first and plain and plain.convergence.smooth:
             found = plain
@@ -196,7 +200,7 @@ def climb_ladder(
         found = with_jumps(density, found, proposal, effort, request, rng)
         # More NUTS cannot find the weight of modes that it does not pass between.
         hopeless = found.convergence.unsettled > TUNING.max_unsettled * request.mode_slack
-        if found.convergence.converged or hopeless or request.is_overdue:
+        if found.convergence.converged or hopeless or not request.has_time_after(began):
             break
         # These draws are discarded, so what they have taught may be used in full.
         proposal = found.proposals[-1]
@@ -216,6 +220,7 @@ def with_jumps(
     # A poor mixture says nothing against chains that mixed on their own.
     trusted = density.size > TUNING.mixture_reach and start.convergence.mixed
     request.workers.tell(description="Jumping between modes", completed=0, total=len(effort.passes))
+    began = time.monotonic()
     for done in passes(density, proposal.mixture, start.chains.points, effort.passes, request.workers, rng):
         unsettled = 0.0 if trusted else done.unsettled
         statistics = start.chains.statistics | {"jumped": done.moved}
@@ -224,6 +229,7 @@ def with_jumps(
         )
         request.workers.tell(advance=1)
         is_settled = found.convergence.mixed and unsettled < TUNING.unsettled_aim * request.mode_slack
-        if is_settled or request.is_overdue:
+        if is_settled or not request.has_time_after(began):
             break
+        began = time.monotonic()
     return found._replace(proposals=tuple(done.proposals))

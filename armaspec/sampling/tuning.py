@@ -65,6 +65,7 @@ class Tuning(NamedTuple):
     careful_and_wide: tuple[Effort, ...] = (
         Effort(NutsSettings(tune=150, target_accept=0.85, maxdepth=5)),
         Effort(NutsSettings(tune=400, target_accept=0.97, maxdepth=8), thinning=2),
+        Effort(NutsSettings(tune=600, target_accept=0.97, maxdepth=8), thinning=8),
     )
     # Several modes, as for an order above the truth. Short trajectories do, since jumps move the draws.
     ladder: tuple[Effort, ...] = (
@@ -72,7 +73,9 @@ class Tuning(NamedTuple):
         Effort(NutsSettings(tune=400, target_accept=0.98, maxdepth=6), widening=1.5, passes=(20, 80)),
         Effort(NutsSettings(tune=600, target_accept=0.995, maxdepth=8), 3, widening=2.0, passes=(40, 160)),
     )
-    # After this long, draws that miss the standard come back with advice, and no greater effort is started.
+    # Each effort takes about so many times as long as the last. None is started that would end after so many
+    # seconds in all. The draws then come back with advice.
+    effort_growth: float = 5.0
     patience_seconds: float = 180.0
     # "Close to normal": the log weights of the normal approximation vary by this much, times √size.
     max_misfit: float = 0.25
@@ -89,8 +92,8 @@ class Tuning(NamedTuple):
     min_wall_spread: float = 0.15
     # A draw this far below the typical W may be at the mouth of a ridge that every chain has missed.
     min_wall_clearance: float = 0.1
-    # Log weights of this spread halve the effective sample size. A worse stand-in is not worth using.
-    max_stand_in_spread: float = 0.85
+    # Log weights of this spread leave a seventh of the draws. A worse stand-in is not worth using.
+    max_stand_in_spread: float = 1.4
     min_size_for_any_stand_in: int = 100
     # Up to this spread, over so many draws, a stand-in can take the posterior's place until the last step.
     close_stand_in_spread: float = 0.5
