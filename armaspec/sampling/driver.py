@@ -50,13 +50,14 @@ def sample(
             return plain
     batch = batch_for(request.draws * request.chains)
     proposal = proposal or adapt(density.guide, mixture_at(modes), TUNING.adaptation_rounds, batch, rng)
-    if stand_in_ratios(density, proposal.resample(TUNING.stand_in_probes, rng)) is not None:
+    probes = proposal.resample(TUNING.stand_in_probes, rng)
+    if plain is None and stand_in_ratios(density, probes) is not None:
         # Jumps need dozens of evaluations for each draw, so they are made on the stand-in.
         found = climb_ladder(density.guide, modes[0], proposal, None, request, rng)
         chains = from_stand_in(density, found.chains, request, rng)
-        return judged(density, chains, request, found.convergence.unsettled)._replace(
-            proposals=found.proposals
-        )
+        exact = judged(density, chains, request, found.convergence.unsettled)
+        if exact.convergence.ess > TUNING.min_ess_share_by_stand_in * found.convergence.ess:
+            return exact._replace(proposals=found.proposals)
     if density.stand_in:
         proposal = adapt(density, proposal.mixture, TUNING.adaptation_rounds // 2, batch, rng)
     return climb_ladder(density, modes[0], proposal, plain, request, rng)
@@ -132,6 +133,10 @@ def plain_nuts(
         clean = (
             wide or density.has_edge or divergent <= TUNING.max_divergent_share_without_jumps * request.slack
         )
+        if density.stand_in and not wide:
+            clean = clean and found.convergence.ess > TUNING.min_ess_share_by_stand_in * len(
+                found.chains.points
+            )
         if clean and found.convergence.converged and far_from_wall(density, found.chains.points):
             return found, True
         if not request.has_time_after(began):

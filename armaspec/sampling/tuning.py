@@ -92,8 +92,10 @@ class Tuning(NamedTuple):
     min_wall_spread: float = 0.15
     # A draw this far below the typical W may be at the mouth of a ridge that every chain has missed.
     min_wall_clearance: float = 0.1
-    # Log weights of this spread leave a seventh of the draws. A worse stand-in is not worth using.
-    max_stand_in_spread: float = 1.4
+    # Log weights of this spread halve the effective sample size. A worse stand-in also misses the tails.
+    max_stand_in_spread: float = 0.85
+    # A lower share of effective draws shows a tail that the stand-in lacks, as of an MA root near the circle.
+    min_ess_share_by_stand_in: float = 0.4
     min_size_for_any_stand_in: int = 100
     # Up to this spread, over so many draws, a stand-in can take the posterior's place until the last step.
     close_stand_in_spread: float = 0.5

@@ -36,11 +36,11 @@ def test_climbs_find_each_mode_once_with_its_mass_and_width():
 
 
 @pytest.mark.parametrize("dimensions", [2, 20])
-def test_one_mode_needs_only_nuts(dimensions):
+def test_one_mode_needs_no_mixture(dimensions):
     density = Plain(dimensions=dimensions)
     found = driver.sample(density, modes_from(density, 1), DRAWS, np.random.default_rng(1))
     assert found.convergence.converged
-    assert "jumped" not in found.chains.statistics
+    assert not found.proposals
     assert_follows(density, found.chains.points)
 
 
