@@ -129,7 +129,7 @@ def plain_nuts(
             found = nuts_and_descendants(density, rough, mode.basis, own_effort, descent, request, rng)
         else:
             found = judged(density, run_nuts(density, rough, mode.basis, effort, request, rng), request)
-        divergent = found.chains.statistics["diverging"].mean()
+        divergent = float(found.chains.statistics["diverging"].mean())
         clean = (
             wide or density.has_edge or divergent <= TUNING.max_divergent_share_without_jumps * request.slack
         )
