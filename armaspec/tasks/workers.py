@@ -15,6 +15,9 @@ from loky.process_executor import TerminatedWorkerError
 from armaspec.tasks.code import last_edit
 from armaspec.validation import whole
 
+# Far longer than the thread that feeds a closed queue takes to end.
+FEEDER_SECONDS = 0.3
+
 # There is a worker for each core, so more threads would only compete.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # A worker takes seconds to start, so it waits this long for the next part of a study.
@@ -92,6 +95,10 @@ class LocalWorkers(Workers):
 
     def abandon(self, unfinished: Iterable[Future[Any]]) -> None:
         self.executor.shutdown(kill_workers=True)
+        # This daemon thread frees the queue's semaphores as it ends, unless an exit cuts it off.
+        for thread in threading.enumerate():
+            if thread.name == "QueueFeederThread":
+                thread.join(FEEDER_SECONDS)
 
 
 def workers_for(client: Any, cores: int) -> Workers:
