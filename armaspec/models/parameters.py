@@ -26,6 +26,11 @@ class Parameters:
     observed: int
     by_coefficients: bool = False
 
+    @property
+    def coefficient_count(self) -> int:
+        """How many of the free parameters are coefficients: none, or those of the first AR polynomial."""
+        return self.specification.pairs[0].p if self.by_coefficients else 0
+
     @cached_property
     def forms(self) -> list[Form]:
         """The prior of each pair."""
@@ -44,7 +49,7 @@ class Parameters:
         """By the names of the kernels' arguments."""
         return layout_of(self.specification) | {
             "lower_bounds": self.lower_bounds,
-            "by_coefficients": np.array(self.by_coefficients),
+            "coefficient_count": np.array(self.coefficient_count, dtype=np.int64),
             "upper_powers": np.concatenate([form.upper for form in self.forms], dtype=float),
             "lower_powers": np.concatenate([form.lower for form in self.forms], dtype=float),
             "wall_powers": np.array([form.wall for form in self.forms], dtype=float),
@@ -54,7 +59,7 @@ class Parameters:
     def pacf(self, free: Array) -> Array:
         """For ``free`` of shape (..., size)."""
         rows = np.array(free, dtype=float, order="C").reshape(int(np.prod(free.shape[:-1])), free.shape[-1])
-        return constrain_rows(rows, self.lower_bounds, self.by_coefficients).reshape(free.shape)
+        return constrain_rows(rows, self.lower_bounds, self.coefficient_count).reshape(free.shape)
 
     def free(self, pacf: Array) -> Array:
         """The inverse of `pacf`, in the usual chart."""

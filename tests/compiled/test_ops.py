@@ -60,7 +60,7 @@ def constrain_case(by_coefficients):
         return [pacf, -log_jacobian(coefficients, pacf)]
 
     def graph(free):
-        found = CONSTRAIN.of(free=free, lower_bounds=lower, by_coefficients=np.array(by_coefficients))
+        found = CONSTRAIN.of(free=free, lower_bounds=lower, coefficient_count=np.array(3 * by_coefficients))
         return [found.pacf, found.log_jacobian]
 
     return Case(graph, expected, PACF[:3])

@@ -1,8 +1,9 @@
 """From the free vector that NUTS moves to partial autocorrelations, and their prior density.
 
 There are two *charts*. Usually each partial autocorrelation is tanh of a free value, squeezed into
-(lower bound, 1). For one AR polynomial the free vector may instead be its coefficients: beside a root near
-the unit circle the posterior is a thin curved sheet in the first chart, and nearly normal in the second.
+(lower bound, 1). Or the first ``coefficient_count`` free values are the coefficients of one AR polynomial:
+beside a root near the unit circle the posterior is a thin curved sheet in the first chart, and nearly normal
+in the second.
 """
 
 from typing import NamedTuple
@@ -38,21 +39,21 @@ def flat_exponents(index: int) -> tuple[int, int]:
 
 
 @kernel
-def constrain(free: Vector, lower_bounds: Vector, by_coefficients: bool) -> Constrained:
+def constrain(free: Vector, lower_bounds: Vector, coefficient_count: int) -> Constrained:
     """Outside the stable region the Jacobian's logarithm is −inf."""
     size = len(free)
     pacf = np.zeros(size)
     log_jacobian = 0.0
-    if by_coefficients:
-        if not step_down(free, np.empty((size + 1, size + 1)), pacf):
+    if coefficient_count:
+        table = np.empty((coefficient_count + 1, coefficient_count + 1))
+        if not step_down(free[:coefficient_count], table, pacf):
             return Constrained(np.zeros(size), -np.inf)
-        for i in range(size):
+        for i in range(coefficient_count):
             upper, lower = flat_exponents(i)
             log_jacobian -= lower * np.log((1 - pacf[i]) * (1 + pacf[i]))
             if upper > lower:
                 log_jacobian -= np.log(1 - pacf[i])
-        return Constrained(pacf, log_jacobian)
-    for i in range(size):
+    for i in range(coefficient_count, size):
         width = 1 - lower_bounds[i]
         odds = np.exp(-2 * free[i])
         from_below = width / (1 + odds)
@@ -63,11 +64,11 @@ def constrain(free: Vector, lower_bounds: Vector, by_coefficients: bool) -> Cons
 
 
 @kernel
-def constrain_rows(free: Matrix, lower_bounds: Vector, by_coefficients: bool) -> Matrix:
+def constrain_rows(free: Matrix, lower_bounds: Vector, coefficient_count: int) -> Matrix:
     """The partial autocorrelations for each row: zeros outside the stable region."""
     pacf = np.empty_like(free)
     for row in range(len(free)):
-        found = constrain(free[row], lower_bounds, by_coefficients).pacf
+        found = constrain(free[row], lower_bounds, coefficient_count).pacf
         for i in range(len(found)):
             pacf[row, i] = found[i]
     return pacf
@@ -75,21 +76,20 @@ def constrain_rows(free: Matrix, lower_bounds: Vector, by_coefficients: bool) ->
 
 @kernel
 def constrain_pullback(
-    pacf: Vector, lower_bounds: Vector, by_coefficients: bool, pacf_bar: Vector, log_jacobian_bar: float
+    pacf: Vector, lower_bounds: Vector, coefficient_count: int, pacf_bar: Vector, log_jacobian_bar: float
 ) -> FreeBar:
     """The reverse of `constrain`."""
     size = len(pacf)
     free_bar = np.zeros(size)
-    if by_coefficients:
-        table = np.empty((size + 1, size + 1))
-        levinson(pacf, table)
-        total_bar = np.empty(size)
-        for i in range(size):
+    if coefficient_count:
+        table = np.empty((coefficient_count + 1, coefficient_count + 1))
+        levinson(pacf[:coefficient_count], table)
+        total_bar = np.empty(coefficient_count)
+        for i in range(coefficient_count):
             upper, lower = flat_exponents(i)
             total_bar[i] = pacf_bar[i] + log_jacobian_bar * (upper / (1 - pacf[i]) - lower / (1 + pacf[i]))
-        step_down_pullback(table, total_bar, np.empty(size), free_bar)
-        return FreeBar(free_bar)
-    for i in range(size):
+        step_down_pullback(table, total_bar, np.empty(coefficient_count), free_bar)
+    for i in range(coefficient_count, size):
         from_above = 1 - pacf[i]
         from_below = pacf[i] - lower_bounds[i]
         pull = pacf_bar[i] * from_above * from_below + log_jacobian_bar * (from_above - from_below)
