@@ -3,6 +3,7 @@
 Numba's own cache notices a change only in a function's own file, and trusts a damaged file.
 """
 
+import gc
 import hashlib
 import os
 import pickle
@@ -22,7 +23,9 @@ from numba.core.ccallback import CFunc
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
+from armaspec.compiled.fragments import fragment, optimising_once
 from armaspec.errors import InputError
 from armaspec.files import replacing
 from armaspec.interrupts import check_interrupt, held_interrupts
@@ -32,6 +35,8 @@ FAST_MATH = {"contract", "nsz", "arcp"}
 OPTIONS = {"error_model": "numpy", "fastmath": FAST_MATH}
 PACKAGE = Path(__file__).parents[1]
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+# Some tens of megabytes.
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
 # The imports through which compiled code reaches other compiled code.
 COMPILED_IMPORT = re.compile(rb"^\s*from armaspec\.((?:compiled|process\.kernels)\.\w+) import", re.MULTILINE)
 
@@ -82,14 +87,17 @@ class CodeStore(NullCache):
         code = content[CHECKSUM_BYTES:]
         if hashlib.sha256(code).digest() != checksum:
             return None
-        context.refresh()
+        # Numba would also load all that it needs to compile, which takes ten times as long.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         """A folder that cannot be written only costs time."""
         if result.library.has_dynamic_globals:
             raise TypeError(f"{self.name} holds an address of this process, so its code cannot be kept.")
-        code = serialize.dumps(result._reduce())
+        # The last field lists the callees' Python environments. None is read, and they would import PyTensor.
+        *state, _ = result._reduce()
+        code = serialize.dumps((*state, []))
         with suppress(InputError), replacing(self.path(signature)) as scratch:
             scratch.write_bytes(hashlib.sha256(code).digest() + code)
 
@@ -103,9 +111,21 @@ class _BetweenPasses(event.Listener):
 
 
 @contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Looking for garbage among the compilers' millions of objects would take a tenth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@contextmanager
 def compiling() -> Iterator[None]:
     """LLVM's callbacks would swallow Ctrl-C, so it is raised between the compiler's passes."""
-    with global_compiler_lock, held_interrupts(), event.install_listener("numba:run_pass", _BetweenPasses()):
+    listening = event.install_listener("numba:run_pass", _BetweenPasses())
+    with global_compiler_lock, held_interrupts(), listening, _seldom_collecting():
         yield
 
 
@@ -118,23 +138,23 @@ def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python may call. It releases the interpreter's lock."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     dispatcher._cache = CodeStore(function.__name__, digest_of(function))
-    dispatcher.compile = compiling()(dispatcher.compile)
+    dispatcher.compile = compiling()(optimising_once()(dispatcher.compile))
     return dispatcher
 
 
 def allocating(function: Callable[..., Any]) -> Any:
     """A compiled function for other kernels only, which may make arrays."""
-    return numba.extending.register_jitable(**OPTIONS)(function)
+    return fragment(function, _nrt=True, forceinline=False, **OPTIONS)
 
 
 def inner(function: Callable[..., Any], flags: set[str] = FAST_MATH) -> Any:
     """A compiled function for other kernels only. It makes no arrays, so it counts no references."""
-    return numba.extending.register_jitable(error_model="numpy", fastmath=flags, _nrt=False)(function)
+    return fragment(function, _nrt=False, forceinline=False, **OPTIONS | {"fastmath": flags})
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """An `inner` function that is copied into its callers: passing records costs more than a short step."""
-    return numba.extending.register_jitable(_nrt=False, forceinline=True, **OPTIONS)(function)
+    return fragment(function, _nrt=False, forceinline=True, **OPTIONS)
 
 
 def long_sum(function: Callable[..., Any]) -> Any:
@@ -151,7 +171,7 @@ class CFunction(NamedTuple):
 
 def c_function(signature: Any, write: Callable[[], Callable[..., Any]], store: CodeStore | None) -> CFunction:
     """Compile the function that ``write`` returns. If ``store`` has the code, ``write`` is not called."""
-    with compiling():
+    with compiling(), optimising_once():
         if store and (found := store.load_overload(signature, cpu_target.target_context)):
             address = found.library.get_pointer_to_function(found.fndesc.llvm_cfunc_wrapper_name)
             return CFunction(address, found.library)
@@ -159,6 +179,12 @@ def c_function(signature: Any, write: Callable[[], Callable[..., Any]], store: C
         function._cache = store or NullCache()
         function.compile()
         return CFunction(function.address, function._library)
+
+
+@cache
+def compiled(signature: Any, function: Callable[..., int]) -> CFunction:
+    """A function of this package as a C function, kept on disk."""
+    return c_function(signature, lambda: function, CodeStore(function.__name__, digest_of(function)))
 
 
 def function_from(source: str, name: str, namespace: dict[str, Any]) -> Callable[..., Any]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from armaspec.compiled.caching import compiled
 from armaspec.compiled.density import Callback, CompiledDensity, density_at, wrapping
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
-from armaspec.compiled.whitening import compiled
 from armaspec.types import Matrix, Vector
 
 RECORD = np.dtype(

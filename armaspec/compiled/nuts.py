@@ -2,16 +2,16 @@
 
 import itertools
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow
 from numba import types
 
-from armaspec.compiled.caching import compiling
+from armaspec.compiled.caching import compiled, compiling
 from armaspec.compiled.density import Callback, CompiledDensity
+from armaspec.compiled.importing import module_alone
 from armaspec.compiled.pointers import DOUBLES
-from armaspec.compiled.whitening import compiled
 from armaspec.interrupts import check_interrupt
 from armaspec.types import Array, Matrix, Vector
 
@@ -28,6 +28,7 @@ STATISTICS = {
     "mean_tree_accept": "acceptance_rate",
 }
 SECONDS_BETWEEN_CHECKS = 0.2
+MILLISECONDS_BETWEEN_REPORTS = 100
 # In posterior standard deviations, for a whitened density.
 START_JITTER = 0.1
 
@@ -53,35 +54,25 @@ def _store_point(size: int, stored_size: int, point: Any, stored: Any, data: Any
     return 0
 
 
-def _nutpie_model(density: CompiledDensity) -> Any:
-    """nutpie's record of a compiled PyMC model, filled in by hand."""
-    from nutpie.compile_pymc import CompiledPyMCModel
-
+def _nutpie_model(nutpie: Any, density: CompiledDensity) -> Any:
+    """The record that nutpie's sampler takes for a compiled PyMC model, filled in by hand."""
     size = density.size
+    function, data = density.callback
     attempts = itertools.count()
 
     def initial_point(seed: int) -> Vector:
         # nutpie refuses a start with a slope of exactly zero, and asks again.
         return np.random.default_rng(seed).normal(scale=START_JITTER if next(attempts) else 0, size=size)
 
-    return CompiledPyMCModel(
-        dims={},
-        compiled_logp_func=SimpleNamespace(address=density.callback.function),
-        compiled_expand_func=compiled(STORE_SIGNATURE, _store_point),
-        initial_point_func=initial_point,
-        shared_data={},
-        shared_var_keys={},
-        # nutpie reads only the address of this array.
-        user_data=SimpleNamespace(ctypes=SimpleNamespace(data=density.callback.data)),
-        n_expanded=size,
-        shape_info=(["point"], [slice(0, size)], [(size,)]),
-        # nutpie keeps this record alive while it samples, and so all that the addresses point to.
-        logp_func=density,
-        expand_func=None,
-        _n_dim=size,
-        _shapes={"point": (size,)},
-        _coords={},
-    )
+    def no_adapter(*arguments: Any) -> None:
+        raise NotImplementedError("Only a normalising flow would ask for it.")
+
+    # nutpie keeps ``density`` alive while it samples, and so all that the addresses point to.
+    logp = nutpie.LogpFunc(function, data, density)
+    store = nutpie.ExpandFunc(size, size, compiled(STORE_SIGNATURE, _store_point).address, data, density)
+    dimensions: dict[str, int] = {}
+    variables = nutpie.PyVariable.new_variables(["point"], ["float64"], [(size,)], dimensions, {})
+    return nutpie.PyMcModel(logp, store, variables, size, dimensions, {}, initial_point, no_adapter)
 
 
 def run_chain(
@@ -92,27 +83,26 @@ def run_chain(
     on_progress: Callable[[int], Any] | None = None,
 ) -> Chain:
     """One chain from the origin. ``on_progress`` receives the number of steps done, warm-up included."""
-    import nutpie
-    import pyarrow
+    nutpie = module_alone("nutpie._lib")
 
     def report(chains: list[Any]) -> None:
         assert on_progress
         on_progress(chains[0].finished_draws)
 
-    # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
-    sampler = nutpie.sample(
-        _nutpie_model(density),
-        draws=draws,
-        chains=1,
+    options = nutpie.PyNutsSettings.Diag(seed)
+    options.update({"target_accept": settings.target_accept, "maxdepth": settings.maxdepth})
+    options.update({"num_tune": settings.tune, "num_draws": draws, "num_chains": 1})
+    sampler = nutpie.PySampler.from_pymc(
+        settings=options,
         cores=1,
-        seed=seed,
-        blocking=False,
-        progress_bar=False,
-        progress_callback=report if on_progress else None,
-        return_raw_trace=True,
-        **settings._asdict(),
+        model=_nutpie_model(nutpie, density),
+        progress_type=nutpie.ProgressType.none(),
+        extra_callback=report if on_progress else None,
+        extra_callback_rate=MILLISECONDS_BETWEEN_REPORTS,
+        store=nutpie.PyStorage.arrow(),
     )
-    (values,), (statistics,) = _wait_for(sampler).get_arrow_trace()
+    _wait_for(sampler)
+    (values,), (statistics,) = sampler.take_results().get_arrow_trace()
     column = values.column("point")
     points = pyarrow.array(column).flatten().to_numpy().reshape(len(column), -1)
     kept = slice(settings.tune, None)
@@ -121,15 +111,17 @@ def run_chain(
     )
 
 
-def _wait_for(sampler: Any) -> Any:
+def _wait_for(sampler: Any) -> None:
+    """In short spells, so that Ctrl-C gets through."""
     try:
         while True:
             try:
-                return sampler.wait(timeout=SECONDS_BETWEEN_CHECKS)
+                sampler.wait(SECONDS_BETWEEN_CHECKS)
+                return
             except TimeoutError:
                 check_interrupt()
-    except KeyboardInterrupt:
-        sampler.cancel()
+    except BaseException:
+        sampler.abort()
         raise
 
 

@@ -1,13 +1,11 @@
 """A log density seen in the coordinates z of x = shift + basis z: a dense mass matrix, known in advance."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 
-from armaspec.compiled.caching import CFunction, CodeStore, c_function, digest_of, long_sum
+from armaspec.compiled.caching import compiled, long_sum
 from armaspec.compiled.density import Callback, CompiledDensity, density_at, wrapping
 from armaspec.compiled.pointers import DENSITY_SIGNATURE, NOT_FINITE, as_pointer
 from armaspec.types import Matrix, Vector
@@ -66,12 +64,6 @@ def _whitened(size: int, z: Any, z_bar: Any, value: Any, data: Any) -> int:
     _place_pullback(x_bar, basis, numba.carray(z_bar, size))
     value[0] = logp
     return 0 if np.isfinite(logp) else NOT_FINITE
-
-
-@cache
-def compiled(signature: Any, function: Callable[..., int]) -> CFunction:
-    """A function of this package as a C function, kept on disk."""
-    return c_function(signature, lambda: function, CodeStore(function.__name__, digest_of(function)))
 
 
 def whitened(

@@ -3,9 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
+from armaspec.compiled.importing import array_stats
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Array
+
+# Rank r of n stands for the quantile (r − this)/(n + 1 − 2 × this), as in ArviZ.
+BLOM_OFFSET = 3 / 8
+
+
+class Mixing(NamedTuple):
+    """The worst R-hat and effective sample size over the parameters."""
+
+    r_hat: float
+    ess: float
 
 
 class Convergence(NamedTuple):
@@ -48,28 +60,57 @@ def in_two_chains_or_more(parameters: Array) -> Array:
     return np.ascontiguousarray(np.moveaxis(parameters, -1, 0))
 
 
+def normal_scores(parameters: Array) -> Array:
+    """Each parameter's ranks over all chains, as quantiles of a normal law. Ties share their mean rank."""
+    scores = np.full(parameters.shape, np.nan)
+    for values, own_scores in zip(parameters, scores, strict=True):
+        if not np.isnan(values).any():
+            _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+            ranks = np.cumsum(ties) - (ties - 1) / 2
+            own_scores[:] = ndtri((ranks - BLOM_OFFSET) / (values.size + 1 - 2 * BLOM_OFFSET))[places]
+    return scores
+
+
+def split_r_hat(parameters: Array) -> float:
+    """The worst, for an array of shape (parameter, chain, draw)."""
+    with np.errstate(all="ignore"):
+        return float(np.max(array_stats().rhat(parameters, method="split")))
+
+
+def mixing_of(parameters: Array) -> Mixing:
+    """ArviZ's rank R-hat and bulk ESS, for an array of shape (chain, draw, parameter).
+
+    Left to itself, ArviZ would import ``scipy.stats`` and rank the draws once for each.
+    """
+    values = in_two_chains_or_more(parameters)
+    draws = values.shape[-1]
+    if draws % 2:
+        # The halves of a chain leave out its middle draw.
+        values = np.delete(values, draws // 2, axis=-1)
+    bulk = normal_scores(values)
+    tails = normal_scores(np.abs(values - np.median(values, axis=(1, 2), keepdims=True)))
+    with np.errstate(all="ignore"):
+        ess = float(np.min(array_stats().ess(bulk, method="mean")))
+    return Mixing(max(split_r_hat(bulk), split_r_hat(tails)), ess)
+
+
+def mixing_of_resampled(parameters: Array) -> Mixing:
+    """For draws that are independent but for repeats, whose number gives the effective sample size."""
+    _, repeats = np.unique(parameters[..., 0], return_counts=True)
+    ess = float(repeats.sum() ** 2 / (repeats @ repeats))
+    return Mixing(split_r_hat(in_two_chains_or_more(parameters)), ess)
+
+
 def assess(
     parameters: Array, diverging: Array, slack: float = 1.0, unsettled: float = 0.0, mode_slack: float = 1.0
 ) -> Convergence:
-    """``parameters`` has shape (chain, draw, parameter). The slacks are those of a `Request`."""
-    from arviz_stats.base import array_stats
-
-    by_parameter = in_two_chains_or_more(parameters)
-    with np.errstate(all="ignore"):
-        r_hat = float(np.max(array_stats.rhat(by_parameter)))
-        ess = float(np.min(array_stats.ess(by_parameter)))
-    return held_to_standard(r_hat, ess, diverging, slack, unsettled, mode_slack)
+    return held_to_standard(*mixing_of(parameters), diverging, slack, unsettled, mode_slack)
 
 
 def assess_resampled(parameters: Array, slack: float) -> Convergence:
-    """For draws that are independent but for repeats, whose number gives the effective sample size."""
-    from arviz_stats.base import array_stats
-
-    _, repeats = np.unique(parameters[..., 0], return_counts=True)
-    with np.errstate(all="ignore"):
-        r_hat = float(np.max(array_stats.rhat(in_two_chains_or_more(parameters), method="split")))
-    ess = float(repeats.sum() ** 2 / (repeats @ repeats))
-    return held_to_standard(r_hat, ess, np.zeros(parameters.shape[:2], bool), slack, 0.0, slack)
+    return held_to_standard(
+        *mixing_of_resampled(parameters), np.zeros(parameters.shape[:2], bool), slack, 0.0, slack
+    )
 
 
 def held_to_standard(

@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from numba.core.caching import NullCache
 from numba.core.ccallback import CFunc
+from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from plain_densities import Plain
 
 from armaspec.compiled import caching
 from armaspec.compiled.caching import CodeStore, c_function, inner, kernel
+from armaspec.compiled.fragments import OptimisedOnce
 from armaspec.compiled.linking import link
 from armaspec.compiled.pointers import as_pointer
 from armaspec.compiled.whitening import whitened
@@ -115,6 +117,40 @@ def test_an_inner_function_cannot_allocate(cache):
     allocate = inner(lambda n: np.zeros(n).sum())
     with pytest.raises(numba.core.errors.NumbaError, match="NRT"):
         kernel(lambda n: allocate(n))(3)
+
+
+def test_fragments_get_no_machine_code_and_the_kernel_is_optimised_once(cache, monkeypatch):
+    rounds = []
+    optimise = OptimisedOnce._optimize_final_module
+    monkeypatch.setattr(
+        OptimisedOnce, "_optimize_final_module", lambda own: (rounds.append(own.name), optimise(own))
+    )
+    codegen = cpu_target.target_context.codegen()
+    twice = inner(lambda x: 2 * x)
+    four_times = inner(lambda x: twice(twice(x)))
+    outer = kernel(lambda x: four_times(x) + twice(3))
+    cpu_target.target_context.refresh()
+    translated = []
+    add_module = codegen._add_module
+    monkeypatch.setattr(
+        codegen, "_add_module", lambda module: translated.append(module) or add_module(module)
+    )
+    assert outer(0.5) == 8
+    assert len(translated) == len(rounds) == 1
+    # Other code is compiled as Numba would.
+    assert type(codegen.create_library("other")) is JITCodeLibrary
+
+
+def test_a_fragment_passes_on_its_errors(cache):
+    @inner
+    def checked(x):
+        if x < 0:
+            raise ValueError("negative")
+        return x
+
+    for _ in ("compiled", "loaded"):
+        with pytest.raises(ValueError, match="negative"):
+            kernel(lambda x: checked(x))(-1.0)
 
 
 def test_nan_and_division_by_zero_survive_fast_math(cache):

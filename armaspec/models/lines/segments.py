@@ -9,7 +9,7 @@ that is, cycles over one stretch.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg, optimize, special
+from scipy import fft, linalg, special
 
 from armaspec.interrupts import check_interrupt
 from armaspec.models.likelihood import MIN_NOISE
@@ -198,6 +198,8 @@ def highest_peak(white: Stretches, known: list[float]) -> float | None:
 
 def refined(white: Stretches, frequency: float, reach: float) -> float:
     """The frequency within ``reach`` at which a tone explains most."""
+    from scipy import optimize  # Slow to import, and seldom needed.
+
     best = optimize.minimize_scalar(
         lambda shift: -white.explained(frequency + shift * reach),
         bounds=(-1, 1),
