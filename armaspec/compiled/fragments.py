@@ -19,6 +19,11 @@ from numba.core.imputils import lower_builtin
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
+from armaspec.compiled.references import count_plainly
+
+# How Numba's names begin for the wrappers that Python and C call.
+ENTRIES = ("_ZN7cpython", "cfunc.")
+
 
 class OptimisedOnce(JITCodeLibrary):
     """Numba's library of code, with one round of optimisation in the place of three."""
@@ -39,6 +44,9 @@ class OptimisedOnce(JITCodeLibrary):
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
+        # Only a kernel has an entry from outside. Numba's helpers have none, and serve other code later.
+        if any(function.name.startswith(ENTRIES) for function in self._final_module.functions):
+            count_plainly(self._final_module)
 
 
 class Unoptimised(OptimisedOnce):

@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import os
 import signal
+import weakref
 from typing import NamedTuple
 
 import numba
@@ -151,6 +152,27 @@ def test_a_fragment_passes_on_its_errors(cache):
     for _ in ("compiled", "loaded"):
         with pytest.raises(ValueError, match="negative"):
             kernel(lambda x: checked(x))(-1.0)
+
+
+def test_a_kernel_counts_references_plainly_and_other_code_atomically(cache):
+    def pick(first, second, takes_first):
+        return np.ascontiguousarray(first if takes_first else second)[1:]
+
+    ours, theirs = kernel(pick), numba.njit(pick)
+    first, second = np.arange(3.0), np.ones(3)
+    first_lives, second_lives = weakref.ref(first), weakref.ref(second)
+    picked = ours(first, second, True)
+    theirs(first, second, True)
+    del first, second
+    assert picked.tolist() == [1, 2]
+    assert first_lives() is not None
+    assert second_lives() is None
+    del picked
+    assert first_lives() is None
+    (our_code,), (their_code,) = ours.inspect_llvm().values(), theirs.inspect_llvm().values()
+    assert "atomicrmw" not in our_code
+    assert "atomicrmw" in their_code
+    assert "%after" not in their_code
 
 
 def test_nan_and_division_by_zero_survive_fast_math(cache):

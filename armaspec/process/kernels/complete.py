@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, inner
-from armaspec.process.kernels.filters import Filter, FilterBar, list_far_lags, memory, whiten, whiten_pullback
-from armaspec.process.kernels.levinson import levinson, levinson_pullback
+from armaspec.process.kernels.filters import Filter, FilterBar, memory, whiten, whiten_pullback
+from armaspec.process.kernels.levinson import levinson_pullback
 from armaspec.process.kernels.presample import (
     Presample,
-    fill_presample,
     presample_pullback,
     presample_room,
     remove_presample,
     remove_presample_pullback,
 )
 from armaspec.process.kernels.projection import Gram, orthogonalise, projection_pullback
+from armaspec.process.kernels.rows import filter_for, log_determinant_by
 from armaspec.process.kernels.vectors import add_scaled, dot, fill
 from armaspec.types import Matrix, Vector
 
@@ -138,21 +138,39 @@ def circle_is_precise(factor: Matrix, lags: Matrix, autocovariance_size: float, 
     return rounding < ROUNDING_PER_POINT * n
 
 
+@inner
+def filter_columns(found: Whitened, columns: Matrix, lags: Matrix, room: Vector) -> bool:
+    """Fill the arrays of ``found`` that depend on the data. False if lag products lose too many digits."""
+    gram = found.gram
+    presample = found.presample
+    span = found.span
+    count, n = columns.shape
+    q = len(found.whitener.ma)
+    fill(gram.weight, 1.0, q + (span if found.circular else n))
+    for a in range(count):
+        lay_out(columns[a], span, found.circular, found.divided[a, q:])
+        whiten(found.divided[a], gram.rows[a], gram.rows.shape[1], found.whitener)
+        remove_presample(presample, gram.rows[a], presample.slopes[a])
+    size = 0.0
+    if found.circular:
+        fill(gram.weight[q + 2 * span :], -1.0, span)
+        size = add_circle(found.whitener, presample, span, lags, found.folded, room, gram.extra)
+    orthogonalise(gram, found.factor)
+    return not found.circular or circle_is_precise(found.factor, lags, size, n)
+
+
 @allocating
 def whiten_columns(ar_pacf: Vector, ma: Vector, columns: Matrix, lags: Matrix) -> Whitened:
     """The forward pass. ``lags`` are circular lag products; with too few, every point is filtered."""
     p = len(ar_pacf)
     q = len(ma)
     count, n = columns.shape
-    whitener = Filter(np.zeros((p + 1, p + 1)), ma, list_far_lags(ma))
-    levinson(ar_pacf, whitener.table)
+    whitener = filter_for(ar_pacf, ma)
     span = memory(ma, np.zeros(q + 1), n // CIRCLE_COST + 1) + p + q
     if CIRCLE_COST * span >= n:
         span = n
     presample = presample_room(p, q, count, q + span)
-    log_determinant = -2 * fill_presample(whitener, presample)
-    for t in range(min(p, q + n)):
-        log_determinant += np.log(whitener.table[t, p])
+    log_determinant = log_determinant_by(whitener, presample, n)
 
     circular = span < n and span <= lags.shape[1]
     while True:
@@ -160,23 +178,30 @@ def whiten_columns(ar_pacf: Vector, ma: Vector, columns: Matrix, lags: Matrix) -
         matrices = np.zeros((3, count, length))
         squares = np.zeros((2, count, count))
         vectors = np.zeros((3, length + p))
-        divided, factor, folded = matrices[0], squares[0], vectors[0]
         gram = Gram(matrices[1], vectors[1], squares[1], matrices[2])
-        fill(gram.weight, 1.0, q + (span if circular else n))
-        for a in range(count):
-            lay_out(columns[a], span, circular, divided[a, q:])
-            whiten(divided[a], gram.rows[a], length, whitener)
-            remove_presample(presample, gram.rows[a], presample.slopes[a])
-        size = 0.0
-        if circular:
-            fill(gram.weight[q + 2 * span :], -1.0, span)
-            size = add_circle(whitener, presample, span, lags, folded, vectors[2], gram.extra)
-        orthogonalise(gram, factor)
-        if not circular or circle_is_precise(factor, lags, size, n):
-            return Whitened(
-                whitener, span, circular, divided, folded, presample, gram, factor, log_determinant
-            )
+        found = Whitened(
+            whitener, span, circular, matrices[0], vectors[0], presample, gram, squares[0], log_determinant
+        )
+        if filter_columns(found, columns, lags, vectors[2]):
+            return found
         circular = False
+
+
+@inner
+def filter_columns_pullback(
+    found: Whitened, lags: Matrix, room: Matrix, presample_bar: Presample, whitener_bar: FilterBar
+) -> None:
+    """From what `projection_pullback` has left in ``found``. ``room`` is four rows of zeros."""
+    count, length = found.divided.shape
+    if found.circular:
+        circle_pullback(found, lags, room[1:], presample_bar, whitener_bar)
+    for a in range(count):
+        row_bar = found.gram.weighted[a]
+        remove_presample_pullback(row_bar, found.presample.slopes[a], presample_bar)
+        whiten_pullback(found.divided[a], row_bar, room[0], length, found.whitener, whitener_bar)
+    presample_pullback(found.whitener, found.presample, presample_bar, whitener_bar)
+    for t in range(min(len(whitener_bar.table) - 1, length)):
+        whitener_bar.table[t, -1] -= 0.5
 
 
 @allocating
@@ -184,26 +209,13 @@ def whiten_columns_pullback(
     ar_pacf: Vector, lags: Matrix, found: Whitened, squares_bar: float
 ) -> WhitenedBar:
     """The reverse pass. ``squares_bar`` is as for `projection_pullback`."""
-    whitener = found.whitener
-    presample = found.presample
     p = len(ar_pacf)
-    q = len(whitener.ma)
-    count, length = found.divided.shape
+    q = len(found.whitener.ma)
     whitener_bar = FilterBar(np.zeros((p + 1, p + 1)), np.zeros(q))
-    presample_bar = presample_room(p, q, 0, presample.length)
-    room = np.zeros((4, length + p + q))
-    column_bar = room[0]
-
-    projection_pullback(found.gram, found.factor, squares_bar)
-    if found.circular:
-        circle_pullback(found, lags, room[1:], presample_bar, whitener_bar)
-    for a in range(count):
-        row_bar = found.gram.weighted[a]
-        remove_presample_pullback(row_bar, presample.slopes[a], presample_bar)
-        whiten_pullback(found.divided[a], row_bar, column_bar, length, whitener, whitener_bar)
-    presample_pullback(whitener, presample, presample_bar, whitener_bar)
-    for t in range(min(p, length)):
-        whitener_bar.table[t, p] -= 0.5
+    presample_bar = presample_room(p, q, 0, found.presample.length)
+    room = np.zeros((4, found.divided.shape[1] + p + q))
     ar_pacf_bar = np.zeros(p)
-    levinson_pullback(ar_pacf, whitener.table, whitener_bar.table, ar_pacf_bar)
+    projection_pullback(found.gram, found.factor, squares_bar)
+    filter_columns_pullback(found, lags, room, presample_bar, whitener_bar)
+    levinson_pullback(ar_pacf, found.whitener.table, whitener_bar.table, ar_pacf_bar)
     return WhitenedBar(ar_pacf_bar, whitener_bar.ma)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.compiled.caching import allocating
+from armaspec.compiled.caching import allocating, inner
 from armaspec.process.kernels.filters import Filter, list_far_lags, memory, whiten
 from armaspec.process.kernels.levinson import levinson
 from armaspec.process.kernels.presample import Presample, fill_presample, presample_room, remove_presample
@@ -29,16 +29,22 @@ def filter_for(ar_pacf: Vector, ma: Vector) -> Filter:
     return whitener
 
 
+@inner
+def log_determinant_by(whitener: Filter, presample: Presample, n: int) -> float:
+    """log|Σ| for n points. It fills the ``presample`` on the way."""
+    total = -2 * fill_presample(whitener, presample)
+    for t in range(min(len(whitener.table) - 1, len(whitener.ma) + n)):
+        total += np.log(whitener.table[t, -1])
+    return total
+
+
 @allocating
 def presample_for(whitener: Filter, rows: int, n: int) -> tuple[Presample, float]:
     """For this many rows of n points, as far as it is felt. Also gives log|Σ|."""
     p = len(whitener.table) - 1
     q = len(whitener.ma)
     presample = presample_room(p, q, rows, q + min(n, memory(whitener.ma, np.zeros(q + 1), n) + p + q))
-    log_det = -2 * fill_presample(whitener, presample)
-    for t in range(min(p, q + n)):
-        log_det += np.log(whitener.table[t, p])
-    return presample, log_det
+    return presample, log_determinant_by(whitener, presample, n)
 
 
 @allocating
