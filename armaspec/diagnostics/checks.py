@@ -147,7 +147,7 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
         "autocorrelation": share_as_extreme(departures),
     }
 
-    errors = window.errors(one_step, points).standardised
+    errors = window.errors(one_step, points)
     noise = np.asarray(rng.standard_normal(errors.shape))
     actual = innovation_statistics(window, errors, points, lags)
     expected = innovation_statistics(window, noise, points, lags)

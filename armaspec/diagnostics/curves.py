@@ -90,9 +90,9 @@ def mean_error(values: Array) -> Array:
 
 def relative_error(values: Array, ordered: Array, estimate: Estimate, estimator: str) -> Array:
     """The Monte Carlo error of the estimate, as a share of it. ``values`` are in the order drawn."""
-    ratios = values / estimate.value[:, None]
+    ratios = values * (1 / estimate.value[:, None])
     if estimator == "median":
-        share = mean_error(ratios < 1)
+        share = mean_error(values < estimate.value[:, None])
         width = sorted_quantile(ordered, 0.5 + share) - sorted_quantile(ordered, 0.5 - share)
         return width / (2 * estimate.value)
     if estimator == "geometric":
@@ -109,11 +109,14 @@ def relative_error(values: Array, ordered: Array, estimate: Estimate, estimator:
 def reach(values: Array, pointwise: Interval) -> Array:
     """For each draw, how far the pointwise band must stretch on the log scale to hold its whole curve."""
     median, lower, upper = pointwise
-    logs = np.log(values / median[:, None])
+    logs = values * (1 / median[:, None])
+    np.log(logs, out=logs)
     # Among very few draws, a side of the band can have no width.
     above = np.maximum(np.log(upper / median), np.finfo(float).eps)
     below = np.minimum(np.log(lower / median), -np.finfo(float).eps)
-    return np.maximum(logs / above[:, None], logs / below[:, None]).max(axis=0)
+    upwards = (logs * (1 / above[:, None])).max(axis=0)
+    logs *= 1 / below[:, None]
+    return np.maximum(upwards, logs.max(axis=0))
 
 
 class BandBuilder:

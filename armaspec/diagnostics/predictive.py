@@ -7,6 +7,8 @@ from armaspec.diagnostics import window as windows
 from armaspec.diagnostics.sensitivity import log_prior
 from armaspec.diagnostics.window import Budget, Window
 from armaspec.process.batch import Task
+from armaspec.process.kernels.normals import standard_normals
+from armaspec.process.kernels.terms import write_redrawn
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.types import Seed
 
@@ -25,13 +27,13 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
     fresh = np.empty((len(posterior), len(points)))
     log_densities = np.empty(fresh.shape)
     for batch in window.batches():
-        errors = window.errors_of(batch, law, points)
-        log_densities[batch.rows] = errors.log_densities()
+        laws = window.predicted(law, batch.processes, batch.series)
+        batch.write_log_densities(laws, points, log_densities)
         if leave_one_out:
-            shifts = np.asarray(rng.standard_normal(errors.sd.shape))
-            shifts -= errors.standardised
-            shifts *= errors.sd
-            fresh[batch.rows] = np.add(shifts, observed, out=shifts)
+            noise = standard_normals((len(batch.rows), len(points)), rng)
+            write_redrawn(
+                observed, batch.series, *laws, batch.sigma.ravel(), noise, points, batch.rows, fresh
+            )
         else:
             fresh[batch.rows] = window.replicates_of(batch, points, rng)
     labels = window.labels(points, unique=True)
@@ -43,7 +45,7 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
     }
     if not posterior.is_from_trace:
         groups["log_prior"] = xr.Dataset({"joint": posterior.labelled(log_prior(posterior))})
-    tree = xr.DataTree.from_dict(groups)
+    tree = xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
     tree.attrs = {
         "terms": "leave-one-out" if leave_one_out else "one step ahead",
         "thinning": window.note or "Nothing was thinned.",

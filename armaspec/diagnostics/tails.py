@@ -55,7 +55,11 @@ def pareto_k(ordered: Array) -> Array:
 
 def clipped_mean(ordered: Array) -> Array:
     """Of each sorted row, with its largest values held at a quantile."""
-    return np.minimum(ordered, sorted_quantile(ordered, CLIPPED_LEVEL)[:, None]).mean(axis=1)
+    count = ordered.shape[1]
+    below = int(CLIPPED_LEVEL * (count - 1)) + 1
+    return (
+        ordered[:, :below].sum(axis=1) + (count - below) * sorted_quantile(ordered, CLIPPED_LEVEL)
+    ) / count
 
 
 def mean_cap(ordered: Array) -> Array:

@@ -10,6 +10,8 @@ import pandas as pd
 
 from armaspec.process.batch import Normal, Processes, Task, processes_of
 from armaspec.process.differencing import Differencing
+from armaspec.process.filtering import as_rows
+from armaspec.process.kernels import terms
 from armaspec.results.posterior import Posterior
 from armaspec.results.tree import time_coordinate, time_labels
 from armaspec.types import Array
@@ -52,20 +54,9 @@ class Batch(NamedTuple):
     sigma: Array
     series: Array
 
-
-class Errors(NamedTuple):
-    """Standardised errors of prediction and the predictions' standard deviations, each (draw, point)."""
-
-    standardised: Array
-    sd: Array
-
-    def log_densities(self) -> Array:
-        """Of the points, under the normal laws that predicted them."""
-        logs = self.standardised**2
-        logs += np.log(2 * np.pi)
-        logs /= -2
-        logs -= np.log(self.sd)
-        return logs
+    def write_log_densities(self, laws: Normal, points: Array, out: Array) -> None:
+        """Set its rows of ``out`` (draw, point) to the log densities of y, under laws of ``series``."""
+        terms.write_log_densities(self.series, *laws, self.sigma.ravel(), points, self.rows, out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +147,10 @@ class Window:
                 regressors[row, own] = values
         return regressors
 
+    @cached_property
+    def _has_constant_mean(self) -> bool:
+        return self.posterior.varying_mean is None and bool(np.all(self.regressors == self.regressors[:, :1]))
+
     def mean(self, rows: Array, skip: int = 0) -> Array:
         """These draws' mean, of shape (draw, time): without the first ``skip`` times, and with the future."""
         posterior = self.posterior
@@ -168,6 +163,9 @@ class Window:
                 for number, own in self.segments.items()
             ]
             return np.hstack(means)[:, skip:]
+        if self._has_constant_mean:
+            levels = posterior.beta[rows] @ self.regressors[:, :1]
+            return np.broadcast_to(levels, (len(rows), self.regressors.shape[1] - skip))
         mean = posterior.beta[rows] @ self.regressors[:, skip:]
         if posterior.varying_mean is not None:
             first = self.start + skip
@@ -202,9 +200,9 @@ class Window:
 
     def predicted(self, law: Law, processes: Processes, series: Array) -> Normal:
         """The law of each point of the (draw, time) ``series``."""
-        return Normal(
-            *self.by_segment(processes, series, lambda own, rows: law(own, rows, self.posterior.differencing))
-        )
+        differencing = self.posterior.differencing
+        fields = self.by_segment(processes, series, lambda own, rows: law(own, rows, differencing))
+        return Normal(*map(as_rows, fields))
 
     def replicated(self, processes: Processes, series: Array, rng: np.random.Generator) -> Array:
         """`Processes.replicate`."""
@@ -227,15 +225,15 @@ class Window:
             values = self.values[skip:]
             length = self.regressors.shape[1] - skip
             size = max(1, BATCH_VALUES // length, min(MIN_BATCH_DRAWS, MAX_BATCH_VALUES // length))
+            processes = processes_of(part.specification, part.pacf)
             for first in range(0, len(part.members), size):
                 chosen = slice(first, first + size)
-                processes = processes_of(part.specification, part.pacf[chosen])
                 rows = part.members[chosen]
                 mean = self.mean(rows, skip)
                 sigma = self.posterior.sigma[rows, None]
                 series = values - mean[:, : len(values)]
                 series *= 1 / sigma
-                yield Batch(rows, processes, mean, sigma, series)
+                yield Batch(rows, processes.take(chosen), mean, sigma, series)
 
     def predictable(self, law: Law) -> Array:
         """The observed positions that ``law`` predicts: all but those that fix what differencing removes."""
@@ -253,20 +251,22 @@ class Window:
             seen[own] &= observed > posterior.differencing.degree + posterior.own_beta.shape[-1]
         return np.flatnonzero(seen)
 
-    def errors(self, law: Law, points: Array) -> Errors:
-        """Of each draw's predictions of these points."""
-        errors = Errors(*np.empty((2, len(self.posterior), len(points))))
+    def errors(self, law: Law, points: Array) -> Array:
+        """The standardised errors of each draw's predictions of these points, of shape (draw, point)."""
+        errors = np.empty((len(self.posterior), len(points)))
+        chosen = as_slice(points)
         for batch in self.batches():
-            errors.standardised[batch.rows], errors.sd[batch.rows] = self.errors_of(batch, law, points)
+            mean, sd = self.predicted(law, batch.processes, batch.series)
+            errors[batch.rows] = (batch.series[:, chosen] - mean[:, chosen]) / sd[:, chosen]
         return errors
 
-    def errors_of(self, batch: Batch, law: Law, points: Array) -> Errors:
-        """`errors` for one batch."""
-        chosen = as_slice(points)
-        mean, sd = (field[:, chosen] for field in self.predicted(law, batch.processes, batch.series))
-        standardised = batch.series[:, chosen] - mean
-        standardised /= sd
-        return Errors(standardised, batch.sigma * sd)
+    def log_densities(self, law: Law, points: Array) -> Array:
+        """Of these points under each draw's predictions, of shape (draw, point)."""
+        log_densities = np.empty((len(self.posterior), len(points)))
+        for batch in self.batches():
+            laws = self.predicted(law, batch.processes, batch.series)
+            batch.write_log_densities(laws, points, log_densities)
+        return log_densities
 
     def replicates(self, points: Array, rng: np.random.Generator) -> Array:
         """A fresh series from each draw, at these points."""

@@ -69,8 +69,8 @@ def read_orders(tree: xr.DataTree) -> pd.DataFrame | None:
 
 def read_rows(tree: xr.DataTree, group: str, name: str) -> Array:
     """A variable of shape (draw, column), without columns if the model lacks it."""
-    count = tree["posterior/sigma"].size
-    variables = tree[group].data_vars
+    count = tree["posterior"].variables["sigma"].size
+    variables = tree[group].variables
     return variables[name].values.reshape(count, -1) if name in variables else np.empty((count, 0))
 
 
@@ -318,7 +318,7 @@ class Posterior:
 
     def labelled(self, values: Array, **coordinates: Any) -> xr.DataArray:
         """Rows of draws, with their chain and draw restored. ``coordinates`` label the other axes."""
-        labels = {dim: self.tree["posterior"][dim].values for dim in SAMPLE_DIMS} | coordinates
+        labels = {dim: self.tree["posterior"].variables[dim].values for dim in SAMPLE_DIMS} | coordinates
         return xr.DataArray(values.reshape(*self.shape, *values.shape[1:]), labels, tuple(labels))
 
     def generator(self, purpose: Stream, seed: Seed = None) -> np.random.Generator:

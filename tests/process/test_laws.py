@@ -10,11 +10,12 @@ from dense_models import (
     gaps_given_the_rest,
     some_pacf,
 )
-from scipy import linalg
+from scipy import linalg, stats
 
 from armaspec.process.batch import mixed, processes_of
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Arma, Flexible, SeasonalArma
+from armaspec.process.kernels.normals import TAIL, standard_normals
 
 PATTERNS = ["complete", "scattered", "ends", "run"]
 every_model = pytest.mark.parametrize("specification", MODELS.values(), ids=MODELS)
@@ -79,6 +80,37 @@ def test_leave_one_out_matches_dense_algebra(specification, differencing, n):
             ((series[1] - mean) / sd**2)[~gaps], precision @ series[1, ~gaps], atol=1e-6
         )
         assert np.isnan(sd[gaps]).all()
+
+
+@pytest.mark.parametrize("specification", [Arma(2, 1), SeasonalArma(2, 1, 1, 0, 7)])
+@pytest.mark.parametrize("differencing", [NO_DIFFERENCING, Differencing(1), Differencing(1, 1, 4)])
+def test_leave_one_out_with_a_few_gaps_in_a_series_much_longer_than_the_memory(specification, differencing):
+    rng = np.random.default_rng(11)
+    pacf = rng.uniform(-0.5, 0.5, (2, specification.size))
+    series = differencing.undo(rng.normal(size=(2, 600)))
+    gaps = np.isin(np.arange(600), [0, 3, *range(200, 215), 220, 430, 599])
+    series[:, gaps] = np.nan
+    batch = processes_of(specification, pacf)
+    assert batch._laws()._quicker_for_precision(~gaps, differencing) is not None
+    whole = complete_precision(specification, pacf[1], differencing, 600)
+    links = whole[np.ix_(~gaps, gaps)]
+    precision = whole[np.ix_(~gaps, ~gaps)] - links @ np.linalg.solve(whole[np.ix_(gaps, gaps)], links.T)
+    mean, sd = np.array(batch.leave_one_out(series, differencing))[:, 1]
+    np.testing.assert_allclose(sd[~gaps] ** -2, np.diag(precision), rtol=1e-8)
+    np.testing.assert_allclose(((series[1] - mean) / sd**2)[~gaps], precision @ series[1, ~gaps], atol=1e-7)
+    assert np.isnan(sd[gaps]).all()
+
+
+def test_the_quick_normal_values_are_normal_into_the_tails_and_independent():
+    values = standard_normals((4, 2_000_000), np.random.default_rng(12)).ravel()
+    edges = np.r_[-np.inf, np.linspace(-4.5, 4.5, 451), np.inf]
+    counts = np.bincount(np.clip((values + 4.52) // 0.02, 0, 451).astype(int))
+    assert stats.chisquare(counts, len(values) * np.diff(stats.norm.cdf(edges))).pvalue > 0.001
+    excess = np.abs(values[np.abs(values) > TAIL])
+    assert stats.kstest(excess, stats.truncnorm(TAIL, np.inf).cdf).pvalue > 0.001
+    for series in (values, values**2 - 1):
+        for lag in (1, 2, 3):
+            assert abs(series[lag:] @ series[:-lag]) < 4 * series.var() * len(values) ** 0.5
 
 
 def test_leave_one_out_with_brief_and_lasting_memories_in_one_batch():

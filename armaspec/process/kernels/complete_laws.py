@@ -119,15 +119,21 @@ def precision_complete(
     for draw in range(draws):
         whitener = filter_for(ar_pacf[draw], ma[draw])
         presample, _ = presample_for(whitener, 1, n)
-        weigh(series[draw], whitener, presample, room, column)
-        spread(column, differences, True, weighted[draw])
+        if length == n:
+            weigh(series[draw], whitener, presample, room, weighted[draw])
+        else:
+            weigh(series[draw], whitener, presample, room, column)
+            spread(column, differences, True, weighted[draw])
         # The column dies away within the presample's span, and would go on into slow subnormal numbers.
         span = presample.length - ma.shape[1]
-        fill(column, 0.0, n)
+        felt = span + length - n
         weigh(unit[:span], whitener, presample, room, column)
-        spread(column, differences, False, weights)
+        spread(column[:span], differences, False, weights[:felt])
+        changing = min(felt, (length + 1) // 2)
         total = 0.0
-        for t in range((length + 1) // 2):
-            total += (weights[t] ** 2 - (weights[length - t] ** 2 if t else 0.0)) / column[0]
+        for t in range(changing):
+            leaving = weights[length - t] if length - t < felt else 0.0
+            total += (weights[t] ** 2 - leaving**2) / column[0]
             diagonals[draw, t] = diagonals[draw, length - 1 - t] = total
+        fill(diagonals[draw, changing:], total, length - 2 * changing)
     return weighted, diagonals

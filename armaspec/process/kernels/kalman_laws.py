@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, inner, kernel
+from armaspec.process.kernels.filters import NEAR_LAGS, divide, early_error
+from armaspec.process.kernels.filters import Filter as Recursion
 from armaspec.process.kernels.kalman_forward import SETTLED, row_start
 from armaspec.process.kernels.kalman_reverse import adjoint_of
 from armaspec.process.kernels.kalman_sweeps import (
@@ -24,7 +26,7 @@ from armaspec.process.kernels.kalman_sweeps import (
 )
 from armaspec.process.kernels.least_squares import DIFFUSE, Regression, eliminator, sweep_row
 from armaspec.process.kernels.state_space import System, run_ahead, series_from, system_of
-from armaspec.process.kernels.vectors import add_scaled
+from armaspec.process.kernels.vectors import add_scaled, fill
 from armaspec.types import Array
 
 
@@ -46,15 +48,35 @@ def stack(basis: Array, series: Array) -> Array:
     return columns
 
 
+@allocating
+def add_short_series(system: System, noise: Array, series: Array) -> None:
+    """Add what `series_from` gives, for an AR part that fits in registers. ``noise`` is overwritten."""
+    p = system.p
+    for step in range(min(p, len(noise))):
+        noise[step] *= np.sqrt(system.variances[step])
+        noise[step] += noise[step] - early_error(noise, system.table, step)
+    if len(noise) > p:
+        recursion = Recursion(system.table, -system.table[p, :p], np.empty(0, np.int64))
+        divide(noise, recursion, p, 1, len(noise) - p)
+    for lag in range(system.q + 1):
+        if system.theta[lag] != 0:
+            add_scaled(series, system.theta[lag], noise[system.q - lag :], len(series))
+
+
 @kernel
 def simulate(ar_pacf: Array, ma: Array, noise: Array, with_loose: bool) -> Array:
-    """Stationary series from (draw, q + n) standard normal values, with or without the loose effects."""
-    series = np.zeros((len(noise), noise.shape[1] - ma.shape[1]))
+    """Stationary series, with or without the loose effects, that use up (draw, q + n) normal values."""
+    series = np.empty((len(noise), noise.shape[1] - ma.shape[1]))
+    no_differences = np.ones(1)
     for draw in range(len(noise)):
-        system = system_of(ar_pacf[draw], ma[draw], np.ones(1))
+        system = system_of(ar_pacf[draw], ma[draw], no_differences)
         if with_loose:
             add_scaled(system.variances, 1.0, system.loose_variances, len(system.loose_variances))
-        add_scaled(series[draw], 1.0, series_from(system, system.variances, noise[draw]), series.shape[1])
+        fill(series[draw], 0.0, series.shape[1])
+        if system.p <= NEAR_LAGS:
+            add_short_series(system, noise[draw], series[draw])
+        else:
+            add_scaled(series[draw], 1.0, series_from(system, system.variances, noise[draw]), series.shape[1])
     return series
 
 

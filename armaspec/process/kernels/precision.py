@@ -78,7 +78,7 @@ def gap_shifts(filters: Array, n: int, gaps: Array, envelope: Envelope, pulls: A
 
 @kernel
 def observed_precisions(filters: Array, n: int, gaps: Array, envelope: Envelope) -> Array:
-    """The diagonal of the observed points' precision."""
+    """The diagonal of the observed points' precision, with any values at the gaps."""
     order = filters.shape[1] - 1
     precisions = np.empty((len(filters), n))
     links = np.empty(len(gaps))
@@ -88,13 +88,20 @@ def observed_precisions(filters: Array, n: int, gaps: Array, envelope: Envelope)
         row = np.zeros(2 * order + 1)
         start = 0
         stop = 0
+        next_gap = 0
         for t in range(n):
             advance(row, filters[draw], mirrored, t, n)
             while stop < len(gaps) and gaps[stop] <= t + order:
                 stop += 1
             while start < stop and gaps[start] < t - order:
                 start += 1
+            precisions[draw, t] = row[order]
+            if start == stop:
+                continue
+            if next_gap < stop and gaps[next_gap] == t:
+                next_gap += 1
+                continue
             for i in range(start, stop):
                 links[i] = row[order + gaps[i] - t]
-            precisions[draw, t] = row[order] - inverse_form(envelope, factor, links, start, stop)
+            precisions[draw, t] -= inverse_form(envelope, factor, links, start, stop)
     return precisions

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
+from armaspec.process.filtering import as_rows
+from armaspec.process.kernels.terms import precision_to_laws
 from armaspec.process.laws.start import FlatStart
 from armaspec.types import Array
 
@@ -103,11 +105,9 @@ class Laws(ABC):
             weighted, diagonal = self._precision(series - start.through_anchors(series), differencing, start)
         else:
             weighted, diagonal = self._precision(series, differencing, start)
-        diagonal[:, ~seen | start.open_given_others(seen)] = np.nan
-        np.copyto(diagonal, np.nan, where=diagonal <= 0)
-        variances = np.reciprocal(diagonal, out=diagonal)
-        weighted *= variances
-        return Normal(np.subtract(series, weighted, out=weighted), np.sqrt(variances, out=variances))
+        law = Normal(as_rows(weighted), as_rows(diagonal))
+        precision_to_laws(as_rows(series), seen & ~start.open_given_others(seen), *law)
+        return law
 
     def fill_gaps(self, series: Array, differencing: Differencing, rng: np.random.Generator) -> Array:
         """The series with a joint draw in its gaps."""

@@ -1,17 +1,21 @@
 """Conditioning for short polynomials with any memory: by the Kalman filter if there are gaps."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
-from armaspec.process.filtering import as_rows
+from armaspec.process.filtering import as_rows, ma_filter, quotient
 from armaspec.process.kernels import kalman_laws
 from armaspec.process.kernels.complete_laws import precision_complete, predict_complete
 from armaspec.process.kernels.kalman_forward import NEVER_SETTLED, SETTLED
+from armaspec.process.kernels.ladder import filters_from_pacf
+from armaspec.process.kernels.normals import standard_normals
 from armaspec.process.kernels.recursions import inverse_memories
 from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, Task, seen_in
 from armaspec.process.laws.start import FlatStart, continued
+from armaspec.process.laws.whitening import WhiteningLaws, whitening_seconds
 from armaspec.types import Array
 
 # Measured costs in seconds: of a draw, of a step, and of a step's work on one number.
@@ -26,6 +30,8 @@ ROW_OVERHEAD = 20
 WHITENING_MULTIPLE = 0.4
 SMOOTHING_MULTIPLE = 2.3
 SMOOTHING_ENTRIES = 14
+# Solving for the gaps loses at most this factor on rounding error, which leaves eight digits.
+MAX_CONDITION = 1e8
 
 
 def kalman_seconds(seen: Array, p: int, q: int, memory: float, columns: int, degree: int) -> float:
@@ -46,6 +52,12 @@ def task_multiple(task: Task, is_complete: bool, size: int) -> float:
     if task in (Task.ONE_STEP, Task.FORECAST):
         return 1.0
     return WHITENING_MULTIPLE if is_complete else SMOOTHING_MULTIPLE + size / SMOOTHING_ENTRIES
+
+
+def longest_gap(seen: Array, stride: int) -> float:
+    """The most steps of this stride from one observation to the next. Infinite if some phase has none."""
+    phases = [np.flatnonzero(np.r_[True, seen[phase::stride], True]) for phase in range(stride)]
+    return max(float(np.diff(times).max()) if len(times) > 2 else np.inf for times in phases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +93,36 @@ class KalmanLaws(Laws):
             settled_below,
         )
 
+    def _quicker_for_precision(self, seen: Array, differencing: Differencing) -> WhiteningLaws | None:
+        """The same processes as long autoregressions, if that is quicker and costs no digits that matter.
+
+        The smoother carries a covariance through the whole series. These work only beside the gaps.
+        """
+        p = self.ar_pacf.shape[1]
+        q = self.ma.shape[1]
+        degree = differencing.degree
+        memory = p + int(inverse_memories(self.ma, len(seen)).max())
+        smoothing = kalman_seconds(seen, p, q, np.inf, degree + 1, degree)
+        smoothing *= task_multiple(Task.LEAVE_ONE_OUT, False, max(p + degree, q + 1))
+        if (
+            2 * memory + degree >= seen.sum()
+            or whitening_seconds(seen, memory, degree, Task.LEAVE_ONE_OUT) > smoothing
+        ):
+            return None
+        theta = ma_filter(self.ma)
+        filters = quotient(filters_from_pacf(self.ar_pacf), theta, memory + 1)
+        # Bounds on the precision of a missing value and on its variance. Their product is the condition.
+        precisions = np.abs(filters).sum(axis=1) ** 2
+        variances = np.abs(theta).sum(axis=1) ** 2 / np.prod(1 - self.ar_pacf**2, axis=1)
+        wandering = math.prod(longest_gap(seen, stride) ** 2 for stride in differencing.strides)
+        return WhiteningLaws(filters) if np.max(precisions * variances) * wandering < MAX_CONDITION else None
+
     def _precision(self, series: Array, differencing: Differencing, start: FlatStart) -> Precision:
         if seen_in(series).all() and series.shape[1] > differencing.degree:
             differences = as_rows(differencing.apply(series))
             return Precision(*precision_complete(self.ar_pacf, self.ma, differencing.polynomial, differences))
+        if (whitening := self._quicker_for_precision(seen_in(series), differencing)) is not None:
+            return whitening._precision(series, differencing, start)
         smoothed = self._smooth(series, differencing, start, np.zeros(self.ar_pacf.shape), NEVER_SETTLED)
         return Precision(smoothed.weighted, smoothed.precisions)
 
@@ -92,14 +130,15 @@ class KalmanLaws(Laws):
         self, series: Array, differencing: Differencing, start: FlatStart, rng: np.random.Generator
     ) -> Array:
         # A free draw, corrected by smoothing. Loose effects would swamp it, so they move their prior instead.
-        free = differencing.undo(self._simulate(series.shape[1], rng, with_loose=False))
+        noise = rng.standard_normal((len(series), self.ma.shape[1] + series.shape[1]))
+        free = differencing.undo(kalman_laws.simulate(self.ar_pacf, self.ma, noise, False))
         free -= start.through_anchors(free)
         centres = rng.standard_normal((len(series), self.ar_pacf.shape[1]))
         return free + self._smooth(series - free, differencing, start, centres, SETTLED).gap_means
 
-    def _simulate(self, length: int, rng: np.random.Generator, with_loose: bool = True) -> Array:
-        noise = rng.standard_normal((len(self.ma), self.ma.shape[1] + length))
-        return kalman_laws.simulate(self.ar_pacf, self.ma, noise, with_loose)
+    def _simulate(self, length: int, rng: np.random.Generator) -> Array:
+        noise = standard_normals((len(self.ma), self.ma.shape[1] + length), rng)
+        return kalman_laws.simulate(self.ar_pacf, self.ma, noise, True)
 
     def forecast(
         self, series: Array, differencing: Differencing, steps: int, rng: np.random.Generator

@@ -47,6 +47,8 @@ class FlatStart:
     @classmethod
     def of(cls, seen: Array, differencing: Differencing) -> "FlatStart":
         """For a mask of the observed times, by Gauss-Jordan elimination."""
+        if differencing.degree == 0:
+            return cls(np.zeros((0, len(seen))), np.zeros(0, int))
         basis = removed_around(differencing, int(seen.argmax()), len(seen))
         anchors = np.full(len(basis), len(seen))
         first_felt = np.array([first_true(seen & (row != 0)) for row in basis], dtype=int)
