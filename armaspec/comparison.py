@@ -28,9 +28,6 @@ from armaspec.result import Fit
 from armaspec.results.posterior import Posterior
 from armaspec.validation import one_of, probability
 
-# Scores take about a millisecond for each point, which merely showing a comparison should not cost.
-MAX_POINTS_SCORED_UNASKED = 2000
-
 
 def check_same_rate(fits: Iterable[Fit]) -> None:
     """Spectra at different sampling rates cover different frequencies."""
@@ -222,12 +219,8 @@ class Comparison:
         """
         return self._losses if self.scores is None else self._losses.join(self.scores)
 
-    def _tables(self, *, at_a_glance: bool = False) -> list[comparisons.Captioned]:
-        posteriors = list(self._posteriors.values())
-        is_slow = posteriors[0].observed > MAX_POINTS_SCORED_UNASKED and "scores" not in vars(self)
-        waits = at_a_glance and is_slow and are_comparable(posteriors)
-        scores = comparisons.SCORES_NOT_SHOWN if waits else comparisons.scores_table(self.scores)
-        return [*comparisons.loss_tables(self._losses, self.kl), scores]
+    def _tables(self) -> list[comparisons.Captioned]:
+        return [*comparisons.loss_tables(self._losses, self.kl), comparisons.scores_table(self.scores)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Comparison, (self.fits, self.prob)
@@ -250,7 +243,7 @@ class Comparison:
         return write_comparison(self._posteriors, verdicts, found, tables, self.plot(), self.prob, path)
 
     def __repr__(self) -> str:
-        return comparisons.text(self._posteriors, self._contrasts(()), self._tables(at_a_glance=True))
+        return comparisons.text(self._posteriors, self._contrasts(()), self._tables())
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp
+from scipy.special import logsumexp
 
-from armaspec.diagnostics.tails import MIN_DRAWS_FOR_TAILS
+from armaspec.diagnostics.curves import blocks
+from armaspec.diagnostics.tails import MIN_DRAWS_FOR_TAILS, pareto_k
 from armaspec.diagnostics.window import Budget, Law, Window, leave_one_out, one_step
 from armaspec.process.batch import Task
 from armaspec.results.posterior import Posterior
@@ -14,9 +15,10 @@ from armaspec.types import Array
 
 # With 400 draws, Pareto smoothing is reliable up to k = 0.6.
 BUDGET = Budget(max_values=4_000_000, max_seconds=3.0, min_draws=400)
-# Smoothing is slow, and does nothing to log weights that vary less than this. So many points always get it.
+# Smoothing is slow, and does nothing to log weights that vary less than this.
 MAX_EVEN_SPREAD = 0.1
-MIN_SMOOTHED = 200
+# The worst Pareto k is sought among at least this many points, whose weights vary most.
+MIN_JUDGED = 200
 LAWS = {"loo": leave_one_out, "one_step": one_step}
 
 
@@ -27,19 +29,36 @@ class Score(NamedTuple):
     pareto_k: float
 
 
-def held_out(window: Window, law: Law) -> Score:
-    """Each point's density under the posterior without that point's own term."""
+def smoothed(by_point: Array) -> Score:
+    """From log densities of shape (point, draw)."""
+    # ArviZ is slow to import, and a long series may have no point that needs it.
     from arviz_stats.base import array_stats
 
-    by_point = np.ascontiguousarray(window.errors(law, window.predictable(law)).log_densities().T)
-    log_weights = log_softmax(-by_point, axis=1)
-    pareto_k = np.nan
-    if len(window.posterior) >= MIN_DRAWS_FOR_TAILS:
-        spreads = by_point.std(axis=1)
-        uneven = spreads >= min(MAX_EVEN_SPREAD, np.sort(spreads)[-min(MIN_SMOOTHED, len(spreads))])
-        log_weights[uneven], shapes = array_stats.psislw(by_point[uneven])
-        pareto_k = float(np.max(shapes))
-    return Score(logsumexp(log_weights + by_point, axis=1), pareto_k)
+    log_weights, shapes = array_stats.psislw(by_point)
+    return Score(logsumexp(log_weights + by_point, axis=1), float(np.max(shapes)))
+
+
+def held_out(window: Window, law: Law) -> Score:
+    """Each point's density under the posterior without that point's own term."""
+    log_densities = window.log_densities(law, window.predictable(law))
+    draws, points = log_densities.shape
+    terms, spreads = np.empty((2, points))
+    for part in blocks(points, draws):
+        lowest = log_densities[:, part].min(axis=0)
+        logs = lowest - log_densities[:, part]
+        spreads[part] = np.einsum("dp,dp->p", logs, logs) / draws - logs.mean(axis=0) ** 2
+        # With plain weights, the density is the harmonic mean of the draws'.
+        terms[part] = lowest - np.log(np.exp(logs, out=logs).mean(axis=0))
+    if draws < MIN_DRAWS_FOR_TAILS:
+        return Score(terms, np.nan)
+    is_uneven = spreads >= MAX_EVEN_SPREAD**2
+    worst = np.argsort(spreads)[-MIN_JUDGED:]
+    logs = -log_densities[:, worst[~is_uneven[worst]]].T
+    shapes = pareto_k(np.sort(np.exp(logs - logs.max(axis=1, keepdims=True)), axis=1))
+    if is_uneven.any():
+        terms[is_uneven], shape = smoothed(np.ascontiguousarray(log_densities[:, is_uneven].T))
+        shapes = np.append(shapes, shape)
+    return Score(terms, float(np.fmax.reduce(shapes)))
 
 
 def are_comparable(posteriors: list[Posterior]) -> bool:

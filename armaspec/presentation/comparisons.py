@@ -50,11 +50,6 @@ def as_text(table: pd.DataFrame, style: str) -> pd.DataFrame:
     return table.rename_axis(None).map(style.format)
 
 
-SCORES_NOT_SHOWN = Captioned(
-    "Predictive scores of so long a series take seconds: see scores or summary().", None
-)
-
-
 def loss_tables(losses: pd.DataFrame, kl: pd.DataFrame) -> list[Captioned]:
     """From the members of a `Comparison`."""
     caption = (

@@ -40,6 +40,17 @@ def test_comparison_losses_and_scores():
     assert "elpd_loo" in repr(comparison)
 
 
+def test_a_long_comparison_prints_scores_that_match_smoothing_every_point():
+    y = B.simulate(2100, 1)
+    y[700] += 2
+    fits = {str(q): quiet_fit(y, (2, 0, q), draws=100) for q in (0, 1)}
+    comparison = armaspec.compare(fits)
+    assert "elpd_loo" in repr(comparison)
+    expected = az.loo(fits["1"].predictive(True), reff=1.0, pointwise=True)
+    assert comparison.scores.elpd_loo["1"] == pytest.approx(expected.elpd, abs=0.05)
+    assert comparison.scores.loo_k["1"] == pytest.approx(float(expected.pareto_k.max()), abs=0.1)
+
+
 def test_different_series_have_no_scores_and_different_rates_no_comparison():
     assert (
         armaspec.compare({"a": sunspots((1, 0, 0)), "b": quiet_fit(B.simulate(50, 1), (1, 0, 0))}).scores
