@@ -16,6 +16,8 @@ from armaspec.version import __version__
 
 # Fifty times Python's own, which still frees a fit's cycles within a few fits.
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# More than the libraries and one fit make together. Searching those for garbage takes a tenth of the run.
+OBJECTS_OF_ONE_FIT = 2_000_000
 
 
 class Commands(click.Group):
@@ -32,7 +34,10 @@ class Commands(click.Group):
         try:
             return super().main(*arguments, **options)
         finally:
+            # Freezing resets the count of new objects, which would set off a search of them all right now.
+            gc.freeze()
             gc.set_threshold(*thresholds)
+            gc.unfreeze()
 
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():
@@ -51,8 +56,11 @@ class Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="armaspec")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Bayesian spectral estimation with ARMA models.
 
     Try: armaspec fit sunspots --out results/
     """
+    if context.invoked_subcommand == "fit":
+        gc.set_threshold(OBJECTS_OF_ONE_FIT)

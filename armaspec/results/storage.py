@@ -68,24 +68,31 @@ def for_any_reader(tree: xr.DataTree) -> xr.DataTree:
     return tree.copy()
 
 
+def write_file(tree: xr.DataTree, file: Path) -> None:
+    """With checksums. ``to_netcdf`` writes the same, but first imports all of Dask to choose a lock."""
+    import h5netcdf
+
+    with h5netcdf.File(file, "w", decode_vlen_strings=True) as root:
+        for node in tree.subtree:
+            checksums = {
+                name: {"fletcher32": True}
+                for name, variable in node.data_vars.items()
+                if variable.dtype.kind in "fiub" and variable.ndim and variable.size
+            }
+            store = xr.backends.H5NetCDFStore(root if node.is_root else root.create_group(node.path))
+            node.to_dataset(inherit=False).dump_to_store(store, encoding=checksums)
+
+
 def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
     """Write one file, whole or not at all."""
     stored = for_any_reader(tree)
     stored.attrs = tree.attrs | {DIGESTS: json.dumps(digests_of(tree))}
-    checksums = {
-        node.path: {
-            name: {"fletcher32": True}
-            for name, variable in node.data_vars.items()
-            if variable.dtype.kind in "fiub" and variable.ndim and variable.size
-        }
-        for node in stored.children.values()
-    }
     with replacing(path) as scratch:
-        uninterrupted(lambda: stored.to_netcdf(scratch, engine="h5netcdf", encoding=checksums))
+        uninterrupted(lambda: write_file(stored, scratch))
 
 
 def to_bytes(tree: xr.DataTree) -> bytes:
-    """The content of a saved fit. By way of a file: on a Dask worker, xarray cannot lock one in memory."""
+    """The content of a saved fit."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "fit.nc"
         write_tree(tree, file)

@@ -61,11 +61,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "fit.nc"
     path.write_text("old")
 
-    def full_disk(self, scratch, **options):
-        scratch.write_text("half")
+    def full_disk(self, store, **options):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
+    monkeypatch.setattr(xr.Dataset, "dump_to_store", full_disk)
     with pytest.raises(InputError, match="No space left"):
         awkward(1).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
@@ -163,12 +162,11 @@ def test_an_interrupt_while_saving_is_raised_and_leaves_no_file(tmp_path, monkey
         def __del__(self):
             signal.raise_signal(signal.SIGINT)
 
-    def write(self, scratch, **options):
-        scratch.write_text("half")
+    def write(self, store, **options):
         Finalised()
 
     fit = awkward(1)
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", write)
+    monkeypatch.setattr(xr.Dataset, "dump_to_store", write)
     with pytest.raises(KeyboardInterrupt):
         fit.save(tmp_path / "fit.nc")
     assert not list(tmp_path.iterdir())
