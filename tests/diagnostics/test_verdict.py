@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -152,6 +153,24 @@ def test_right_models_seldom_fail(count):
     print(alarms)
     # A rate of 1% passes, and in the study one of 2% does not.
     assert sum(alarms.values()) <= stats.binom.ppf(0.97, count * len(alarms), 0.01)
+
+
+@pytest.mark.parametrize("count", [20, pytest.param(200, marks=pytest.mark.study)])
+def test_heavy_tails_in_a_short_series_are_seldom_taken_for_a_break_or_a_change(count):
+    alarms = 0
+    for seed, (ar, n) in itertools.product(range(count), [(0.9, 90), (0.9, 50), (0.3, 50)]):
+        shocks = np.random.default_rng([seed, n]).standard_t(5, n + 50)
+        findings = quick(signal.lfilter([1], [1, -ar], shocks)[50:]).verdict.findings
+        alarms += any(finding.kind in ("break", "change") for finding in findings)
+    print(alarms)
+    assert alarms <= stats.binom.ppf(0.97, 3 * count, 0.025)
+
+
+def test_a_short_series_still_shows_a_step_and_a_change_of_variance():
+    y = Process([0.3]).simulate(60, 1)
+    assert only_finding(quick(added(y, slice(25, None), 5))).positions == (25,)
+    change = only_finding(quick(y * np.where(np.arange(60) < 32, 1, 4)))
+    assert (change.kind, change.positions) == ("change", (32,))
 
 
 def test_the_summary_leads_with_the_verdict():

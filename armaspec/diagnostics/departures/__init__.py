@@ -124,6 +124,7 @@ def first_break(posterior: Posterior, clustering: float) -> Break | None:
     for segment, series in longest:
         found = level_break(
             np.nan_to_num(series) if np.isnan(series).any() else series,
+            own.values[segment][posterior.differencing.degree :],
             lambda omega: np.exp(np.log(own.processes.gain(omega)).mean(axis=1)),
             has_trend=posterior.mean_model.trend == "ct",
             tests=len(longest),

@@ -21,6 +21,8 @@ MAX_BLOCKS = 2048
 MIN_PART = 0.05
 # Twice the log likelihood ratio. Stationary series pass it 1 to 10 times in 1,000, the most near a unit root.
 MIN_DEVIANCE = 18.5
+# The degrees of freedom of tails as heavy as those of everyday records.
+SHOCK_DOF = 4
 # A trend has no date to choose, and is as rare from here on.
 MIN_TREND_DEVIANCE = 11.5
 # A break matters if it holds this share of the variance.
@@ -89,10 +91,35 @@ def sharpened(series: Array, position: int, size: float) -> int:
     return first + 1 + int(np.argmin(np.cumsum(np.sign(size) * (nearby - middle))[:-1]))
 
 
+def owed_to_one_shock(errors: Array, position: int) -> float:
+    """The part of a step's deviance that heavy tails would explain.
+
+    In a persistent series one large innovation looks like a step, and the normal law finds it all but
+    impossible. So the largest innovation at the step counts for no more than Student's law makes of it.
+    """
+    count = np.count_nonzero(~np.isnan(errors))
+    squares = np.nan_to_num(errors) ** 2
+    reach = 1 + len(errors) // COSINES
+    largest = squares[max(0, position - reach) : position + reach + 1].max()
+    if not 0 < largest < squares.sum():
+        return 0.0
+    ratio = largest / (squares.sum() - largest)
+    normal = count * np.log1p(ratio)
+    student = (SHOCK_DOF + 1) * np.log1p(count * ratio / (SHOCK_DOF - 2))
+    # The cosines see only their share of a shock.
+    return float(max(0.0, normal - student) * min(1, COSINES / len(errors)))
+
+
 def level_break(
-    series: Array, gain: Callable[[Array], Array], *, has_trend: bool, tests: int, clustering: float
+    series: Array,
+    errors: Array,
+    gain: Callable[[Array], Array],
+    *,
+    has_trend: bool,
+    tests: int,
+    clustering: float,
 ) -> Break | None:
-    """In a series without gaps, one of ``tests`` segments.
+    """In a series without gaps, one of ``tests`` segments. ``errors`` are its innovations, or NaN.
 
     ``gain`` is the fit's, by angular frequency, and ``clustering`` is that of `Widening`.
     """
@@ -125,7 +152,8 @@ def level_break(
             return Break(None, float(rise)) if rise**2 / 12 > least_variance and not wanders else None
     size = float(gains.size[best])
     share = positions[best] / count
-    if gains.deviance[best] < needed(MIN_DEVIANCE) or size**2 * share * (1 - share) < least_variance:
-        return None
     position = int(positions[best]) * block
+    deviance = gains.deviance[best] - owed_to_one_shock(errors, position)
+    if deviance < needed(MIN_DEVIANCE) or size**2 * share * (1 - share) < least_variance:
+        return None
     return Break(position if count <= COSINES else sharpened(series, position, size), size)

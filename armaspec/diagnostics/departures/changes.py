@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
-from scipy.special import chdtrc, polygamma
+from scipy.special import chdtrc, ndtri, polygamma
 
 from armaspec.diagnostics.departures.cosines import Cells, even_starts, frame_cells
 from armaspec.diagnostics.runs import run_around
@@ -23,6 +23,8 @@ MIN_PART = 0.1
 ALARM = 0.004
 # Neighbouring splits share most of their data. All of them together act as this many tests, at most.
 INDEPENDENT_SPLITS = 12
+# A short record's change of level must also show in the ranks, at this p-value.
+RANK_ALARM = 0.01
 # A change matters if one spectrum for both parts costs this much KL loss, as a tripled variance does.
 MIN_LEVEL_LOSS = 0.07
 # A change of shape moves power between frequencies, and matters sooner: as from ar = 0.5 to 0.75.
@@ -131,6 +133,19 @@ def level_change(table: Table) -> Change | None:
     return Change(int(table.starts[splits.block[best]]), float((powers.after / powers.before)[best, 0]))
 
 
+def ranks_differ(errors: Array, position: int) -> bool:
+    """Klotz's test that the innovations before ``position`` and the rest differ in size.
+
+    A few blocks do not show their own scatter, and heavy tails raise it. Ranks do not depend on the tails.
+    """
+    times = np.flatnonzero(~np.isnan(errors))
+    ranks = np.argsort(np.argsort(np.abs(errors[times])))
+    scores = ndtri(0.5 + (ranks + 1) / (len(times) + 1) / 2) ** 2
+    is_before = times < position
+    excess = np.sum(scores[is_before] - scores.mean())
+    return bool(chdtrc(1, excess**2 / (len(times) * is_before.var() * scores.var(ddof=1))) < RANK_ALARM)
+
+
 def shape_change(table: Table, clustering: float) -> tuple[float, Change] | None:
     """The p-value and the change, if it matters. Each block counts with its own level taken out."""
     bands = table.power.shape[1]
@@ -194,4 +209,6 @@ def spectral_change(errors: Array, clustering: float) -> Change | None:
     found = [shape_change(table, clustering) for bands, table in tables.items() if bands > 1]
     if shapes := [own for own in found if own is not None]:
         return min(shapes, key=lambda own: own[0])[1]
-    return level_change(tables[1]) if 1 in tables else None
+    level = level_change(tables[1]) if 1 in tables else None
+    is_short = np.count_nonzero(~np.isnan(errors)) < BLOCKS * MIN_FRAME
+    return None if level and is_short and not ranks_differ(errors, level.position) else level
