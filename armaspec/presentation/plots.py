@@ -45,6 +45,9 @@ MAX_ORDERS = 15
 MIN_ORDER_PROBABILITY = 0.001
 # Enough for a cloud of roots, whose shape more would hide.
 DRAWS_OF_ROOTS = 400
+# The clouds of more roots in a draw run together, as do more dots than this in all.
+MAX_MARKED_ROOTS = 8
+MAX_DOTS = 6000
 # A forecast follows at least this many points, or four times its own length.
 MIN_HISTORY = 60
 # The lowest frequencies, as a share of a linear axis. They matter if the series resolves a few of them,
@@ -293,17 +296,35 @@ def forecast(posterior: Posterior, fans: list[xr.Dataset], ax: Any) -> Any:
     return ax
 
 
+def draw_roots(ax: Any, kind: str, points: Array, colour: str, marker: str) -> None:
+    """``points`` are (draw, root), padded with zeros. Many become a haze, dark where the draws agree."""
+    shown = points[points != 0]
+    counts = np.count_nonzero(points, axis=1)
+    look = {"color": colour, "fillstyle": "none", "markeredgewidth": 0.6}
+    if len(np.unique(shown)) <= MAX_MARKED_ROOTS * len(points):
+        ax.plot(
+            shown.real, shown.imag, marker, label=f"{kind} inverse roots", markersize=3, alpha=0.45, **look
+        )
+        return
+    few = points[:: -(-len(shown) // MAX_DOTS)]
+    shown = few[few != 0]
+    haze = {"markersize": 1.6, "markeredgewidth": 0, "alpha": 0.22}
+    ax.plot(shown.real, shown.imag, "o", color=colour, label=f"{kind} inverse roots", **haze)
+    typical = points[np.argsort(counts)[len(counts) // 2]]
+    typical = typical[typical != 0]
+    look |= {"color": DARK_GREY, "label": "One draw"}
+    ax.plot(typical.real, typical.imag, marker, markersize=3, **look)
+
+
 def roots(posterior: Posterior, ax: Any) -> Any:
     """Draws of the inverse roots in the unit circle. Returns the axes."""
     ax = axes_or_new(ax, SQUARE)
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 361))
     ax.plot(circle.real, circle.imag, color="black", linewidth=0.8)
     drawn = features.thinned_for_roots(posterior.thinned(DRAWS_OF_ROOTS)).processes.inverse_roots()
-    look = {"markersize": 3, "fillstyle": "none", "markeredgewidth": 0.6, "alpha": 0.45}
     for kind, points, colour, marker in [("AR", drawn.ar, BLUE, "x"), ("MA", drawn.ma, ORANGE, "o")]:
-        points = points[points != 0]
-        if points.size:
-            ax.plot(points.real, points.imag, marker, color=colour, label=f"{kind} inverse roots", **look)
+        if points.any():
+            draw_roots(ax, kind, points, colour, marker)
     limits = (-1.08, 1.08)
     ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part", xlim=limits, ylim=limits)
     if drawn.ar.any() or drawn.ma.any():
