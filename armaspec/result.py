@@ -30,6 +30,7 @@ from armaspec.results.selection import selected_tree
 from armaspec.results.storage import read_tree, write_tree
 from armaspec.series import as_observations
 from armaspec.series.mean import MeanModel
+from armaspec.series.segments import as_segments, checked_flag
 from armaspec.types import Seed
 from armaspec.validation import probability
 
@@ -66,6 +67,7 @@ class Fit:
         period: float | None = None,
         harmonics: int | None = None,
         transform: str | None = None,
+        segments: bool = False,
         fs: float | None = None,
         unit: str | None = None,
     ) -> "Fit":
@@ -84,15 +86,19 @@ class Fit:
         mean, sigma
             The names of those variables, if they have others. A mean with a value for each time is the
             whole mean of the series. Any values after the series' end are used for forecasts.
-        exog, d, seasonal_order, trend, period, harmonics, transform, fs, unit
-            As in `fit`, to say what the model was. The orders are read from the trace.
+        exog, d, seasonal_order, trend, period, harmonics, transform, segments, fs, unit
+            As in `fit`, to say what the model was. The orders are read from the trace. With segments,
+            ``mean`` has one value for each, or one that they share.
         """
         draws = traces.Trace.checked(trace, prefix, mean, sigma)
         if isinstance(y, Fit):
             return cls(traces.tree_like(draws, y._posterior))
-        observations = traces.transformed(as_observations(y, exog, fs, unit), transform)
+        read = as_segments if checked_flag(segments) else as_observations
+        observations = traces.transformed(read(y, exog, fs, unit), transform)
         differencing = traces.checked_differencing(d, seasonal_order)
-        mean_model = MeanModel.checked(differencing, trend or traces.trend_in(draws), period, harmonics)
+        mean_model = MeanModel.checked(
+            differencing, trend or traces.trend_in(draws, len(observations.segments)), period, harmonics
+        )
         return cls(traces.tree_of_trace(draws, observations, mean_model, differencing.period, transform))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -134,11 +134,12 @@ def checked_differencing(d: int, seasonal_order: Any) -> Differencing:
     return replace(differencing, period=whole(seasonal_order[-1], "The seasonal period s", 2))
 
 
-def trend_in(trace: Trace) -> str:
+def trend_in(trace: Trace, segments: int) -> str:
     """The trend that the trace's variables show."""
-    if trace.means().shape[1] != 1:
+    if trace.means().shape[1] not in (1, segments):
         return "n"
-    labels = trace.posterior.coords.get("regressor", xr.DataArray([])).values.tolist()
+    dim = "regressor" if segments == 1 else "term"
+    labels = trace.posterior.coords.get(dim, xr.DataArray([])).values.tolist()
     return "ct" if "trend" in labels else "c"
 
 
@@ -167,13 +168,20 @@ def beta_of_segments(trace: Trace, observations: Observations, mean_model: MeanM
     """The same for segments."""
     count = len(observations.segments)
     shared = trace.rows(trace.shared_name("beta"))
-    own = [trace.means(), trace.rows(trace.shared_name("segment_beta"))]
+    means = trace.means()
+    own = [
+        means.repeat(count if means.shape[1] == 1 else 1, axis=1),
+        trace.rows(trace.shared_name("segment_beta")),
+    ]
     terms = [int(mean_model.has_mean), len(mean_model.names(())) - mean_model.has_mean]
     if [part.shape[1] for part in (shared, *own)] != [
         len(observations.exog_names),
         *np.multiply(terms, count),
     ]:
-        raise InputError(f"The trace needs the mean, beta and segment_beta of the fit's {count:,} segments.")
+        raise InputError(
+            f"The trace's mean, beta and segment_beta do not suit {count:,} segments with the regressors "
+            f"{mean_model.names(observations.exog_names)}. Give the model's exog, trend and period."
+        )
     by_segment = np.concatenate(
         [part.reshape(len(part), count, size) for part, size in zip(own, terms, strict=True)], -1
     )

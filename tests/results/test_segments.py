@@ -319,3 +319,23 @@ def test_lines_are_told_from_resonances(count, length):
     data[0, 20:30] = np.nan
     found = [line.frequency for line in lines_in(data)]
     np.testing.assert_allclose(found, [0.25, 0.41], atol=0.05 / length)
+
+
+@pytest.mark.parametrize("trend", ["c", "ct"])
+def test_a_trace_of_segments_becomes_the_fit_that_made_it(trend):
+    epochs = epochs_of(B, 3, 60) + LEVELS[:3, None]
+    fit = quiet_fit(epochs, (2, 0, 1), segments=True, trend=trend, draws=100)
+    again = armaspec.Fit.from_trace(fit.idata, epochs, segments=True)
+    np.testing.assert_allclose(again.residuals, fit.residuals, atol=1e-9)
+    with pytest.raises(InputError, match="do not suit 2 segments"):
+        armaspec.Fit.from_trace(fit.idata, epochs[:2], segments=True)
+
+
+def test_segments_of_a_trace_may_share_their_mean():
+    epochs = epochs_of(Process(), 3, 60)
+    draws = np.random.default_rng(0).normal(size=(2, 2, 50)) / 100
+    trace = xr.Dataset(
+        {"mean": (("chain", "draw"), 2 + draws[0]), "sigma": (("chain", "draw"), 1 + draws[1])}
+    )
+    fit = armaspec.Fit.from_trace(trace, epochs + 2, segments=True)
+    np.testing.assert_allclose(fit.residuals, epochs.ravel(), atol=0.02)
