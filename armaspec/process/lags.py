@@ -7,8 +7,8 @@ from armaspec.types import Array, Matrix
 
 # Up to this many lags, dot products are quicker than transforms.
 MAX_DIRECT_LAGS = 48
-# Frequencies × blocks × columns transformed at a time, which bounds the memory.
-BLOCK_VALUES = 2**18
+# Frequencies × blocks × columns transformed at a time, which keeps the work in the processor's cache.
+BLOCK_VALUES = 2**15
 
 
 def lag_products(columns: Matrix, count: int, circular: bool) -> Matrix:
@@ -51,44 +51,51 @@ def direct_products(columns: Matrix, count: int) -> Matrix:
 
 
 def transformed_products(columns: Matrix, count: int, circular: bool) -> Matrix:
-    """The same by FFT, block by block: a block's products reach only into the block after it."""
+    """The same by FFT, block by block: a block's products reach only into the block before it."""
     rows, length = columns.shape
     block = fft.next_fast_len(count, real=True)
-    blocks_at_once = max(rows, BLOCK_VALUES // (block * rows))
-    first, second = np.tril_indices(rows)
-    # Putting the next block half a transform later only flips the sign of its odd frequencies.
-    half_turn = (-1.0) ** np.arange(block + 1)
-    total = np.zeros((len(first), block + 1), complex)
-    for start in range(0, length, blocks_at_once * block):
-        blocks = min(blocks_at_once, -(-(length - start) // block))
-        stretch = stretch_of(columns, start, (blocks + 1) * block, circular)
-        spectra = fft.rfft(stretch.reshape(rows, blocks + 1, block), 2 * block)
-        ahead = spectra[:, :-1] + half_turn * spectra[:, 1:]
-        own = spectra[:, :-1]
-        if circular and start + blocks * block > length:
-            own[:, -1] = fft.rfft(columns[:, start + (blocks - 1) * block :], 2 * block)
-        total += cross_spectra(own.conj(), ahead, first, second)
-    return fft.irfft(total, 2 * block)[:, :count]
-
-
-def stretch_of(columns: Matrix, start: int, length: int, circular: bool) -> Matrix:
-    """It may run past the end."""
-    if start + length <= columns.shape[1]:
-        return columns[:, start : start + length]
+    # The transform takes two blocks almost as quickly as one.
+    at_once = min(max(2, rows, BLOCK_VALUES // (block * rows)), -(-length // block))
+    # Fresh memory would cost more than the transforms, so all steps share these.
+    padded = np.zeros((rows, at_once, 2 * block))
+    spectra = np.zeros((rows, 1 + at_once, block + 1), complex)
+    behind = np.empty_like(spectra[:, 1:])
+    # Putting a block half a transform earlier only flips the sign of its odd frequencies.
+    half_turn = np.resize([1.0, -1.0], block + 1)
     if circular:
-        return columns.take(np.arange(start, start + length), axis=1, mode="wrap")
-    return np.pad(columns[:, start:], [(0, 0), (0, start + length - columns.shape[1])])
+        spectra[:, 0] = fft.rfft(columns.take(np.arange(-block, 0), axis=1, mode="wrap"), 2 * block)
+    total = np.zeros((rows * (rows + 1) // 2, block + 1), complex)
+    for start in range(0, length, at_once * block):
+        padded[..., :block] = stretch_of(columns, start, at_once * block).reshape(rows, at_once, block)
+        own = np.fft.rfft(padded, out=spectra[:, 1:])
+        np.multiply(spectra[:, :-1], half_turn, out=behind)
+        behind += own
+        add_cross_spectra(np.conjugate(behind, out=behind), own, total)
+        spectra[:, 0] = spectra[:, -1]
+    return 2 * fft.irfft(total, 2 * block)[:, :count]
 
 
-def cross_spectra(own: Array, ahead: Array, first: Array, second: Array) -> Array:
-    """For each pair of rows, both ways round, summed over blocks. Inputs are (row, block, frequency)."""
-    if len(own) == 1:
-        return 2 * (own * ahead).sum(axis=1)
-    products = np.empty((len(first), own.shape[-1]), complex)
-    step = max(1, BLOCK_VALUES // len(own) ** 2)
-    for start in range(0, own.shape[-1], step):
+def stretch_of(columns: Matrix, start: int, length: int) -> Matrix:
+    """With zeros past the end."""
+    stretch = columns[:, start : start + length]
+    return (
+        stretch if stretch.shape[1] == length else np.pad(stretch, [(0, 0), (0, length - stretch.shape[1])])
+    )
+
+
+def add_cross_spectra(earlier: Array, later: Array, total: Array) -> None:
+    """For each pair of rows, the mean of both ways round, summed over blocks. ``earlier`` is used up.
+
+    Both have shape (row, block, frequency).
+    """
+    if len(later) == 1:
+        earlier *= later
+        total += earlier.sum(axis=1)
+        return
+    first, second = np.tril_indices(len(later))
+    step = max(1, BLOCK_VALUES // len(later) ** 2)
+    for start in range(0, later.shape[-1], step):
         part = slice(start, start + step)
-        left = np.ascontiguousarray(own[..., part].transpose(2, 0, 1))
-        matrices = left @ np.ascontiguousarray(ahead[..., part].transpose(2, 1, 0))
-        products[:, part] = (matrices[:, first, second] + matrices[:, second, first]).T
-    return products
+        left = np.ascontiguousarray(earlier[..., part].transpose(2, 0, 1))
+        matrices = left @ np.ascontiguousarray(later[..., part].transpose(2, 1, 0))
+        total[:, part] += (matrices[:, first, second] + matrices[:, second, first]).T / 2

@@ -85,6 +85,8 @@ class Standardised:
 
 def observed_span(values: Vector) -> slice:
     """From the first observed value to the last."""
+    if not np.isnan(values[[0, -1]]).any():
+        return slice(0, len(values))
     seen = ~np.isnan(values)
     return slice(int(seen.argmax()), len(seen) - int(seen[::-1].argmax()))
 
@@ -122,8 +124,9 @@ def standardise(observations: Observations, mean_model: MeanModel) -> Standardis
         columns[row] = differencing.apply(bridge_gaps(regressor, gaps)) if len(gaps) else regressor
         sizes[row] = exog_sizes.get(name, max(largest(columns[row]), 1.0))
     columns[-1] = differencing.apply(bridge_gaps(values, gaps))
-    sizes[-1] = largest(values)
-    if np.nanmax(values) - np.nanmin(values) <= EXACT_FIT * sizes[-1]:
+    lowest, highest = np.nanmin(values), np.nanmax(values)
+    sizes[-1] = max(highest, -lowest)
+    if highest - lowest <= EXACT_FIT * sizes[-1]:
         raise InputError("The series is constant, so it has no spectrum.")
 
     transform = orthonormalise(columns, sizes, names, differencing)
