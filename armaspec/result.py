@@ -386,7 +386,10 @@ class Fit:
         return plots.forecast(self._posterior, [self.forecast(steps, exog, prob) for prob in (0.9, 0.5)], ax)
 
     def plot_roots(self, ax: Any = None) -> Any:
-        """Draws of the inverse roots in the unit circle. Returns the axes."""
+        """Draws of the inverse roots in the unit circle. Returns the axes.
+
+        Over eight roots in a draw are shown as a haze, darkest where the draws agree, with one draw marked.
+        """
         return plots.roots(self._posterior, ax)
 
     def plot_orders(self, ax: Any = None) -> Any:

@@ -1,11 +1,14 @@
 """Waiting times as ratios: start-up, scaling, gaps, segments, post-processing and many series."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +18,7 @@ from armaspec.fitting import fit_quietly
 from benchmarks import shapes, stan
 from benchmarks.workloads import B
 
+RELEASE = "ed91f02"
 SCRIPT_B = (
     "import armaspec as a; a.fit(a.Process([.9, -.5], [.4]).simulate(1000, 1), (2, 0, 1), seed=1).spectrum()"
 )
@@ -59,6 +63,32 @@ def start_up():
     xarray = fresh("-c", "import xarray")
     yield "import armaspec / import xarray", fresh("-c", "import armaspec"), xarray
     yield "armaspec --help / import xarray", fresh("-m", "armaspec", "--help"), xarray
+
+
+def command_seconds(source, **environment):
+    """CPU seconds of ``armaspec fit sunspots --out``, with the package in the folder ``source``."""
+    before = os.times()
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "armaspec", "fit", "sunspots", "--out", out]
+        subprocess.run(command, cwd=source, check=True, capture_output=True, env=os.environ | environment)
+    after = os.times()
+    return after.children_user - before.children_user + after.children_system - before.children_system
+
+
+def beside_the_release(repeats=3):
+    """In turn, after a run of each that fills its cache."""
+    repository = Path(__file__).parents[1]
+    archive = subprocess.run(["git", "archive", RELEASE, "armaspec"], cwd=repository, capture_output=True)
+    if archive.returncode:
+        print(f"Commit {RELEASE} is not in this clone, so the release is not timed.", file=sys.stderr)
+        return
+    with tempfile.TemporaryDirectory() as release, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(release, filter="data")
+        times = [
+            (command_seconds(repository), command_seconds(release, ARMASPEC_CACHE=f"{release}/cache"))
+            for _ in range(repeats + 1)
+        ]
+    yield "armaspec fit sunspots --out, CPU / the same in the first release", *np.median(times[1:], axis=0)
 
 
 def with_gap(y, start, length):
@@ -111,7 +141,7 @@ def whole_jobs():
     y = B.simulate(10_000, 1)
     trees = [fit(y, prior=prior).idata for prior in ("superharmonic", "jeffreys")]
     yield (
-        "n = 10,000: compare of two fits, printed / one fit",
+        "n = 10,000: compare of two fits, printed with scores / one fit",
         seconds(lambda: repr(armaspec.compare({str(k): armaspec.Fit(tree) for k, tree in enumerate(trees)}))),
         seconds(lambda: fit(y)),
     )
@@ -124,7 +154,7 @@ def whole_jobs():
 
 def table():
     rows = []
-    for row in chain(start_up(), scaling(), whole_jobs()):
+    for row in chain(start_up(), beside_the_release(), scaling(), whole_jobs()):
         print(row, file=sys.stderr, flush=True)
         rows.append((*row, row[1] / row[2]))
     return pd.DataFrame(rows, columns=["measure", "first (s)", "second (s)", "ratio"]).set_index("measure")

@@ -6,11 +6,13 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
+from armaspec.diagnostics.curves import blocks
 from armaspec.diagnostics.periodogram import autocorrelations, fourier_frequencies, ordinates, pooled
 from armaspec.diagnostics.quantiles import central_interval
 from armaspec.diagnostics.seasons import longest_stride
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.window import Budget, Window, one_step
+from armaspec.process.kernels.normals import standard_normals
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.types import Array, Seed
 
@@ -100,8 +102,8 @@ def on_grid(window: Window, values: Array, points: Array) -> Array:
     return in_frames(window, grid, 0.0)
 
 
-def innovation_statistics(window: Window, errors: Array, points: Array, lags: int) -> dict[str, Array]:
-    """For each row of standardised errors at these points. "correlations" has a column for each lag."""
+def block_statistics(window: Window, errors: Array, points: Array, lags: int) -> dict[str, Array]:
+    """`innovation_statistics` of a few rows."""
 
     def ljung_box(correlations: Array) -> Array:
         return correlations**2 @ (1 / (len(points) - np.arange(1, lags + 1)))
@@ -122,6 +124,12 @@ def innovation_statistics(window: Window, errors: Array, points: Array, lags: in
     }
 
 
+def innovation_statistics(window: Window, errors: Array, points: Array, lags: int) -> dict[str, Array]:
+    """For each row of standardised errors at these points. "correlations" has a column for each lag."""
+    parts = [block_statistics(window, errors[rows], points, lags) for rows in blocks(*errors.shape)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def share_as_extreme(departures: Array) -> float:
     """Of the later rows, the share whose largest value reaches that of the first."""
     extremes = departures.max(axis=1)
@@ -139,8 +147,9 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     # The first row is the data; the others are replicates with the same gaps.
     replicates = window.replicates(np.arange(len(window.values)), rng)
     left, count = residuals(window, np.vstack([window.values, replicates]))
-    power = ordinates(left, count).sum(axis=1) / fs
-    correlations = pooled_correlations(left, lags)
+    few_rows = [left[rows] for rows in blocks(len(left), left[0].size)]
+    power = np.vstack([ordinates(rows, count).sum(axis=1) / fs for rows in few_rows])
+    correlations = np.vstack([pooled_correlations(rows, lags) for rows in few_rows])
     departures = np.abs(correlations - correlations.mean(axis=0)) / (correlations.std(axis=0) + 1e-300)
     p_values = {
         "periodogram": share_as_extreme(power / (power.mean(axis=0) + 1e-300)),
@@ -148,7 +157,7 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     }
 
     errors = window.errors(one_step, points)
-    noise = np.asarray(rng.standard_normal(errors.shape))
+    noise = standard_normals(errors.shape, rng)
     actual = innovation_statistics(window, errors, points, lags)
     expected = innovation_statistics(window, noise, points, lags)
     p_values |= {name: float(np.mean(expected[name] >= actual[name])) for name in actual if name in CHECKS}

@@ -45,10 +45,10 @@ class CurveSummary(NamedTuple):
     capped: Array
 
 
-def blocks(frequencies: int, draws: int) -> Iterator[slice]:
-    """Slices of the frequencies, small enough to bound memory."""
-    size = max(1, BLOCK_VALUES // draws)
-    return (slice(start, start + size) for start in range(0, frequencies, size))
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices of the rows, such as frequencies with a column for each draw, small enough to bound memory."""
+    size = max(1, BLOCK_VALUES // columns)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def averaged_values(ordered: Array, estimator: str) -> Array:

@@ -249,7 +249,8 @@ def checks(posterior: Posterior, table: xr.Dataset) -> Any:
         p_values = table.p_value.to_series()[panel.tests]
         verdict = ", ".join(f"{test} {p_value_text(value)}" for test, value in p_values.items())
         colour = ORANGE if p_values.min() < ALARM else "black"
-        ax.set_title(f"{panel.heading}\n{verdict}", loc="left", fontsize=10, color=colour)
+        # Given its height, a title is not placed by measuring every tick first.
+        ax.set_title(f"{panel.heading}\n{verdict}", y=1, loc="left", fontsize=10, color=colour)
         ax.set(xlabel=panel.xlabel, ylabel=panel.ylabel)
         if dim == "lag":
             ax.xaxis.get_major_locator().set_params(integer=True)
