@@ -18,6 +18,7 @@ from armaspec.diagnostics.lines import line_draws
 from armaspec.diagnostics.quantiles import central_interval
 from armaspec.diagnostics.scores import are_comparable, predictive_scores
 from armaspec.diagnostics.shapes import same_shape
+from armaspec.diagnostics.spectra import mean_relative_errors
 from armaspec.errors import InputError
 from armaspec.presentation import comparisons
 from armaspec.presentation.plots import FrequencyAxis
@@ -199,7 +200,7 @@ class Comparison:
 
     @cached_property
     def _losses(self) -> pd.DataFrame:
-        squared_error = (self.spectra.mcse / self.spectra.density) ** 2
+        squared_error = [mean_relative_errors(own, self._freq) ** 2 for own in self._posteriors.values()]
         columns = {
             "kl_from_first": self.kl.iloc[0],
             "expected_loss": np.diag(self.expected_loss),

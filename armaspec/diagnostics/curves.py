@@ -90,11 +90,13 @@ def mean_error(values: Array) -> Array:
 
 def relative_error(values: Array, ordered: Array, estimate: Estimate, estimator: str) -> Array:
     """The Monte Carlo error of the estimate, as a share of it. ``values`` are in the order drawn."""
-    ratios = values * (1 / estimate.value[:, None])
     if estimator == "median":
         share = mean_error(values < estimate.value[:, None])
         width = sorted_quantile(ordered, 0.5 + share) - sorted_quantile(ordered, 0.5 - share)
         return width / (2 * estimate.value)
+    if estimator == "mean" and not estimate.capped.any():
+        return mean_error(values) / estimate.value
+    ratios = values / estimate.value[:, None]
     if estimator == "geometric":
         return mean_error(np.log(ratios))
     if estimator == "canonical":

@@ -13,8 +13,8 @@ from armaspec.process.batch import Task
 from armaspec.results.posterior import Posterior
 from armaspec.types import Array
 
-# With 400 draws, Pareto smoothing is reliable up to k = 0.6.
-BUDGET = Budget(max_values=4_000_000, max_seconds=3.0, min_draws=400)
+# With 240 draws, Pareto smoothing is reliable up to k = 0.58.
+BUDGET = Budget(max_values=2_400_000, max_seconds=3.0, min_draws=240)
 # Smoothing is slow, and does nothing to log weights that vary less than this.
 MAX_EVEN_SPREAD = 0.1
 # The worst Pareto k is sought among at least this many points, whose weights vary most.

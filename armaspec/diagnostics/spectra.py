@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from armaspec.diagnostics.curves import ESTIMATORS, CurveSummary, blocks, estimate_curve, summarise_curves
+from armaspec.diagnostics.curves import (
+    ESTIMATORS,
+    CurveSummary,
+    blocks,
+    estimate_curve,
+    point_estimate,
+    relative_error,
+    summarise_curves,
+)
 from armaspec.diagnostics.frequencies import angular, checked_frequencies
 from armaspec.diagnostics.lines import line_draws, line_shapes, resolution
 from armaspec.diagnostics.widening import Widener, widening, widening_factor
@@ -147,6 +155,17 @@ def spectrum(posterior: Posterior, freq: Any, estimator: str, prob: float, widen
         {"freq": ("freq", freq, {"units": axis.frequency_label})},
         describe(posterior) | attributes,
     )
+
+
+def mean_relative_errors(posterior: Posterior, freq: Array) -> Array:
+    """``mcse`` over ``density`` of the mean `spectrum`, without the work of its bands and tails."""
+    densities = Densities(posterior, freq)
+    errors = np.empty(len(freq))
+    for part in blocks(len(freq), len(posterior)):
+        values = densities.exact(part)
+        ordered = np.sort(values, axis=1)
+        errors[part] = relative_error(values, ordered, point_estimate(ordered, "mean"), "mean")
+    return errors
 
 
 def spectrum_draws(posterior: Posterior, freq: Any) -> xr.DataArray:
