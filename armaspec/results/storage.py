@@ -1,9 +1,9 @@
 """Saved fits: the tree of draws as one netCDF file, which is refused if it comes back changed."""
 
 import hashlib
+import io
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -68,11 +68,12 @@ def for_any_reader(tree: xr.DataTree) -> xr.DataTree:
     return tree.copy()
 
 
-def write_file(tree: xr.DataTree, file: Path) -> None:
+def as_netcdf(tree: xr.DataTree) -> bytes:
     """With checksums. ``to_netcdf`` writes the same, but first imports all of Dask to choose a lock."""
     import h5netcdf
 
-    with h5netcdf.File(file, "w", decode_vlen_strings=True) as root:
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w", decode_vlen_strings=True) as root:
         for node in tree.subtree:
             checksums = {
                 name: {"fletcher32": True}
@@ -81,22 +82,20 @@ def write_file(tree: xr.DataTree, file: Path) -> None:
             }
             store = xr.backends.H5NetCDFStore(root if node.is_root else root.create_group(node.path))
             node.to_dataset(inherit=False).dump_to_store(store, encoding=checksums)
-
-
-def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
-    """Write one file, whole or not at all."""
-    stored = for_any_reader(tree)
-    stored.attrs = tree.attrs | {DIGESTS: json.dumps(digests_of(tree))}
-    with replacing(path) as scratch:
-        uninterrupted(lambda: write_file(stored, scratch))
+    return content.getvalue()
 
 
 def to_bytes(tree: xr.DataTree) -> bytes:
     """The content of a saved fit."""
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "fit.nc"
-        write_tree(tree, file)
-        return file.read_bytes()
+    stored = for_any_reader(tree)
+    stored.attrs = tree.attrs | {DIGESTS: json.dumps(digests_of(tree))}
+    return uninterrupted(lambda: as_netcdf(stored))
+
+
+def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
+    """Write one file, whole or not at all. It is made in memory, since HDF5 crashes on a full disk."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(to_bytes(tree))
 
 
 def read_format(file: Path) -> int | None:
