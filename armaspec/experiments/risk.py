@@ -38,6 +38,7 @@ from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.kernels.marginal import complete_marginal
 from armaspec.process.polynomials import to_coefficients
 from armaspec.sampling.chains import Request
+from armaspec.sampling.convergence import Slack
 from armaspec.series.regression import Standardised
 from armaspec.tasks import Runner
 from armaspec.threads import one_blas_thread
@@ -98,7 +99,7 @@ def risk_replications(process: Process, priors: list[Prior], draws: int, n: int,
         for rng in map(np.random.default_rng, seeds):
             y = process.simulate(n, rng)
             target = Target(CompleteLikelihood(Standardised.of_zero_mean(y)), Arma(p, q), Jeffreys())
-            drawn = sample_model(target, Request(draws, chains=1, slack=SLACK), rng)
+            drawn = sample_model(target, Request(draws, chains=1, slack=Slack(mixing=SLACK)), rng)
             chains = drawn.sample.chains
             pacf = drawn.target.parameters.pacf(chains.points)
             ratios = np.array([np.zeros(draws), *(log_density_at(prior, pacf, p, base) for prior in priors)])

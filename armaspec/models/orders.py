@@ -14,15 +14,17 @@ from armaspec.models.target import Target
 from armaspec.priors import Prior, Superharmonic
 from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.families import Flexible, Specification
-from armaspec.sampling.averaging import Candidate, average, probabilities, share_of
+from armaspec.sampling.averaging import average, probabilities, share_of
+from armaspec.sampling.candidate import Candidate
 from armaspec.sampling.chains import Request
-from armaspec.sampling.driver import Sample, sample
+from armaspec.sampling.driver import sample
 from armaspec.sampling.modes import Mode
+from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING
 
 # Up to so many parameters, and with a mean and one regressor at most, a precise evidence takes milliseconds.
-MAX_CHEAP_SIZE = 3
-MAX_CHEAP_COLUMNS = 3
+MAX_SIZE_FOR_PRECISE_EVIDENCE = 3
+MAX_COLUMNS_FOR_PRECISE_EVIDENCE = 3
 
 
 class Drawn(NamedTuple):
@@ -160,7 +162,10 @@ def entry_for(
     target = target.with_(specification=model)
     log_integral, error = log_prior_integral(model, target.prior)
     constant = target.likelihood.log_constant - log_integral
-    is_cheap = model.size <= MAX_CHEAP_SIZE and len(target.likelihood.data.columns) <= MAX_CHEAP_COLUMNS
+    is_cheap = (
+        model.size <= MAX_SIZE_FOR_PRECISE_EVIDENCE
+        and len(target.likelihood.data.columns) <= MAX_COLUMNS_FOR_PRECISE_EVIDENCE
+    )
     candidate = Candidate(
         density=target,
         modes=at_true_height(target, modes),

@@ -23,6 +23,7 @@ from armaspec.sampling import driver
 from armaspec.sampling.chains import Request, run_nuts
 from armaspec.sampling.density import LogDensity, Move
 from armaspec.sampling.modes import Mode, climbed, distinct_modes
+from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.tasks import core_count
 from armaspec.threads import Workers, one_blas_thread
@@ -159,7 +160,7 @@ def explore(
     return density, [Mode.at(rough.mean(axis=0), pilot.evaluation.logp.max(), basis)]
 
 
-def trace_of(model: Any, compiled: UsersModel, found: driver.Sample, chains: int) -> xr.DataTree:
+def trace_of(model: Any, compiled: UsersModel, found: Sample, chains: int) -> xr.DataTree:
     """With the groups that ``pm.sample`` gives."""
     converter = pm.backends.arviz
     coords, dims = converter.coords_and_dims_for_inferencedata(model)

@@ -1,4 +1,4 @@
-"""Chains of NUTS, each from its own rough draw."""
+"""Chains of NUTS, each from its own *rough* draw: one of an approximation, or of an earlier run."""
 
 import time
 from dataclasses import dataclass, field
@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.nuts import run_chain
+from armaspec.sampling.convergence import Slack
 from armaspec.sampling.density import Evaluation, LogDensity
 from armaspec.sampling.detours import Detour, plan_detour, resample_in_order
+from armaspec.sampling.modes import Mode
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.threads import Workers
 from armaspec.types import Array, Matrix
@@ -18,22 +20,24 @@ from armaspec.types import Array, Matrix
 START_MARGIN = 5.0
 # Rough draws to choose from, for each chain.
 STARTS_TRIED = 4
+# The share of the main mode's covariance that keeps that of rough draws regular.
+REGULARISATION = 0.05
 
 
 @dataclass(frozen=True)
 class Request:
-    """How many draws are wanted.
-
-    ``slack`` widens the standard for their mixing and divergences, and ``mode_slack`` that for the weights
-    of their modes.
-    """
+    """How many draws are wanted, and to what standard."""
 
     draws: int
     chains: int
     workers: Workers = field(default_factory=Workers)
-    slack: float = 1.0
-    mode_slack: float = 1.0
+    slack: Slack = field(default_factory=Slack)
     began: float = field(default_factory=time.monotonic)
+
+    @property
+    def total(self) -> int:
+        """The draws of all chains."""
+        return self.draws * self.chains
 
     def has_time_after(self, last_began: float) -> bool:
         """Whether an effort greater than the one that began at that ``time.monotonic`` would end in time."""
@@ -63,6 +67,16 @@ class Chains(NamedTuple):
         return Chains(
             self.points[rows], evaluation, {name: own[rows] for name, own in self.statistics.items()}
         )
+
+
+def rough_count(density: LogDensity) -> int:
+    """How many rough draws to make."""
+    return TUNING.rough_draws + TUNING.rough_draws_per_dimension * density.size
+
+
+def basis_for(rough: Matrix, mode: Mode) -> Matrix:
+    """A square root of the covariance of rough draws."""
+    return np.linalg.cholesky(np.atleast_2d(np.cov(rough.T)) + REGULARISATION * mode.basis @ mode.basis.T)
 
 
 def run_nuts(

@@ -13,6 +13,13 @@ from armaspec.types import Array
 BLOM_OFFSET = 3 / 8
 
 
+class Slack(NamedTuple):
+    """How many times wider the standard is: for mixing and divergences, and for the weights of modes."""
+
+    mixing: float = 1.0
+    modes: float = 1.0
+
+
 class Mixing(NamedTuple):
     """The worst R-hat and effective sample size over the parameters."""
 
@@ -101,29 +108,20 @@ def mixing_of_resampled(parameters: Array) -> Mixing:
     return Mixing(split_r_hat(in_two_chains_or_more(parameters)), ess)
 
 
-def assess(
-    parameters: Array, diverging: Array, slack: float = 1.0, unsettled: float = 0.0, mode_slack: float = 1.0
-) -> Convergence:
-    return held_to_standard(*mixing_of(parameters), diverging, slack, unsettled, mode_slack)
+def assess(parameters: Array, diverging: Array) -> Convergence:
+    """By the full standard. The shapes are (chain, draw, parameter) and (chain, draw)."""
+    return held_to_standard(mixing_of(parameters), diverging, unsettled=0.0, slack=Slack())
 
 
-def assess_resampled(parameters: Array, slack: float) -> Convergence:
-    return held_to_standard(
-        *mixing_of_resampled(parameters), np.zeros(parameters.shape[:2], bool), slack, 0.0, slack
-    )
-
-
-def held_to_standard(
-    r_hat: float, ess: float, diverging: Array, slack: float, unsettled: float, mode_slack: float
-) -> Convergence:
+def held_to_standard(mixing: Mixing, diverging: Array, unsettled: float, slack: Slack) -> Convergence:
     """``diverging`` has shape (chain, draw)."""
     draws = diverging.shape[1]
     total = diverging.size
     mixed = (
-        r_hat <= 1 + max(TUNING.max_r_hat_excess * slack, TUNING.r_hat_noise / draws)
-        and ess >= TUNING.min_ess_share * total / slack
-        and unsettled <= TUNING.max_unsettled * mode_slack
+        mixing.r_hat <= 1 + max(TUNING.max_r_hat_excess * slack.mixing, TUNING.r_hat_noise / draws)
+        and mixing.ess >= TUNING.min_ess_share * total / slack.mixing
+        and unsettled <= TUNING.max_unsettled * slack.modes
     )
     divergences = int(diverging.sum())
-    smooth = divergences <= TUNING.max_divergent_share * slack * total
-    return Convergence(r_hat, ess, divergences, unsettled, mixed, smooth)
+    smooth = divergences <= TUNING.max_divergent_share * slack.mixing * total
+    return Convergence(mixing.r_hat, mixing.ess, divergences, unsettled, mixed, smooth)

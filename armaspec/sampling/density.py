@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.density import CompiledDensity
+from armaspec.sampling.tuning import TUNING
 from armaspec.types import Array, Matrix, Vector
 
 # (points, examples to learn from, offers for each point, rng) to the moved points. It keeps the posterior.
@@ -39,6 +40,11 @@ class LogDensity(ABC):
     def size(self) -> int:
         """The number of variables."""
         return self.compiled.size
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has too many variables for a mixture to be fitted to it."""
+        return self.size > TUNING.mixture_reach
 
     def evaluate(self, points: Matrix) -> Evaluation:
         """At each row. Override it where values alone are cheaper."""

@@ -4,19 +4,21 @@ Each move leans on a *reference*, a density that resembles the posterior. It kee
 the likeness is, and where that is fair it gives a draw for a tenth of the cost of NUTS or less.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from armaspec.interrupts import check_interrupt
-from armaspec.sampling.chains import Chains
+from armaspec.sampling.chains import Chains, Request, run_nuts
 from armaspec.sampling.density import Evaluation, LogDensity
 from armaspec.sampling.detours import Detour
 from armaspec.sampling.jumps import PIECES
-from armaspec.sampling.tuning import TUNING
+from armaspec.sampling.samples import Sample, judged
+from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.threads import Workers
 from armaspec.types import Array, Matrix, Vector
 
@@ -87,7 +89,7 @@ class Walkers(NamedTuple):
         return Walkers(pick(self.points, offers.points), evaluation)
 
 
-def moved(
+def after_moves(
     evaluate: Callable[[Matrix], Evaluation], walkers: Walkers, descent: Descent, rng: np.random.Generator
 ) -> Walkers:
     """After as many offers as make a draw."""
@@ -108,13 +110,13 @@ def next_generation(
 ) -> Walkers:
     """One new draw from each."""
     if (detour := descent.detour) is None:
-        return moved(density.evaluate, walkers, descent, rng)
+        return after_moves(density.evaluate, walkers, descent, rng)
 
     def evaluate(points: Matrix) -> Evaluation:
         return Evaluation(detour.logp(points), np.empty((len(points), 0)))
 
     before = Walkers(walkers.points, evaluate(walkers.points))
-    after = moved(evaluate, before, descent, rng)
+    after = after_moves(evaluate, before, descent, rng)
     offers = Walkers(after.points, density.evaluate(after.points))
     gain = offers.evaluation.logp - walkers.evaluation.logp
     return walkers.after(offers, gain - (after.evaluation.logp - before.evaluation.logp), rng)
@@ -147,3 +149,21 @@ def with_descendants(
         chains.take(rows) for rows in np.array_split(np.arange(len(chains.points)), PIECES) if len(rows)
     ]
     return Chains.joined(workers.map(families, pieces, rng.spawn(len(pieces))))
+
+
+def nuts_and_descendants(
+    density: LogDensity,
+    rough: Matrix,
+    basis: Matrix,
+    effort: Effort,
+    descent: Descent,
+    request: Request,
+    rng: np.random.Generator,
+) -> Sample:
+    """NUTS makes a few of the draws, and cheaper moves make the rest from those."""
+    request.workers.tell(description="Sampling")
+    fewer = replace(request, draws=math.ceil(request.draws / descent.draws))
+    chains = run_nuts(density, rough, basis, effort, fewer, rng, descent.detour)
+    chains = with_descendants(density, chains, descent, request.workers, rng)
+    rows = np.arange(len(chains.points)).reshape(request.chains, -1)[:, : request.draws]
+    return judged(density, chains.take(rows.ravel()), request)

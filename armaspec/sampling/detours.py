@@ -15,6 +15,7 @@ from armaspec.compiled.folding import Fold, folded
 from armaspec.compiled.nuts import Chain
 from armaspec.compiled.whitening import whitened
 from armaspec.sampling.density import LogDensity, Plane
+from armaspec.sampling.proposal import log_mean
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.types import Array, Matrix, Vector
 
@@ -55,6 +56,26 @@ class Detour(NamedTuple):
         return steps._replace(points=points), logp
 
 
+class Likeness(NamedTuple):
+    """The ratio of the posterior to its stand-in: the log of its mean, and the spread of its log."""
+
+    log_ratio: float
+    spread: float
+
+
+class Match(NamedTuple):
+    """The log posterior is power × the stand-in's + slope · x, with errors of this ``spread``."""
+
+    power: float
+    slope: Vector
+    spread: float
+
+    @property
+    def lengthening(self) -> float:
+        """How many times as long a chain must be to make up for its uneven weights."""
+        return float(np.exp(min(self.spread**2, np.log(TUNING.max_lengthening))))
+
+
 def fold_at(ledge: Plane, rough: Matrix, basis: Matrix) -> Fold:
     """The fold that leaves the middle of the posterior as it is, and bends along its regression line."""
     across = ledge.normal @ basis
@@ -68,16 +89,16 @@ def plan_detour(density: LogDensity, rough: Matrix, basis: Matrix, effort: Effor
     detour = Detour(density, 1.0, np.zeros(density.size), 1.0, is_posterior=True)
     if density.stand_in:
         # In many dimensions the posterior's own gradient is dearer than any lengthening.
-        is_wide = density.size > TUNING.min_size_for_any_stand_in
-        cheaper, spread = matched_stand_in(density, density.stand_in, rough)
-        if spread < TUNING.max_stand_in_spread or not density.has_gradient or is_wide:
-            detour = cheaper
+        is_needed = density.size > TUNING.min_size_for_any_stand_in or not density.has_gradient
+        match = matched_stand_in(density, density.stand_in, rough)
+        if is_needed or match.spread < TUNING.max_stand_in_spread:
+            detour = Detour(density.stand_in, match.power, match.slope, match.lengthening, is_posterior=False)
     if density.ledge:
         detour = detour._replace(fold=fold_at(density.ledge, rough, basis))
     if not density.has_wall:
         return detour
     log_wall = np.nan_to_num(density.log_wall(rough))
-    if not effort.passes and np.std(log_wall) < TUNING.min_wall_spread:
+    if not effort.has_jumps and np.std(log_wall) < TUNING.min_wall_spread:
         return detour
     width = TUNING.bridge_width * effort.widening * float(np.exp(np.median(log_wall)))
     with np.errstate(over="ignore"):
@@ -87,35 +108,34 @@ def plan_detour(density: LogDensity, rough: Matrix, basis: Matrix, effort: Effor
     )
 
 
-def stand_in_ratios(density: LogDensity, rough: Matrix) -> Vector | None:
-    """The log of the posterior over its stand-in at a few rough draws. None unless the two are close."""
+def likeness_at(density: LogDensity, rough: Matrix) -> Likeness | None:
+    """From a few of the rough draws. None unless the posterior has a stand-in that is close to it."""
     if density.stand_in is None:
         return None
     points = rough[: TUNING.stand_in_probes]
     ratios = density.evaluate(points).logp - density.stand_in.evaluate(points).logp
-    return ratios if np.isfinite(ratios).all() and np.std(ratios) < TUNING.close_stand_in_spread else None
+    if np.isfinite(ratios).all() and ratios.std() < TUNING.close_stand_in_spread:
+        return Likeness(log_mean(ratios), float(ratios.std()))
+    return None
 
 
-def matched_stand_in(density: LogDensity, stand_in: LogDensity, rough: Matrix) -> tuple[Detour, float]:
-    """Fit its power and slope by least squares. Also gives the spread of the log weights that are left."""
-    if density.size > TUNING.mixture_reach and (ratios := stand_in_ratios(density, rough)) is not None:
-        return Detour(
-            stand_in, 1.0, np.zeros(density.size), float(np.exp(np.var(ratios))), False
-        ), ratios.std()
-    rough = rough[: TUNING.rough_draws // 4 + TUNING.rough_draws_per_dimension * density.size]
+def matched_stand_in(density: LogDensity, stand_in: LogDensity, rough: Matrix) -> Match:
+    """Fit its power and slope by least squares."""
+    level = np.zeros(density.size)
+    # In many dimensions the fit takes hundreds of evaluations, which a close stand-in can do without.
+    if density.is_wide and (likeness := likeness_at(density, rough)):
+        return Match(1.0, level, likeness.spread)
+    rough = rough[: TUNING.matching_draws + TUNING.rough_draws_per_dimension * density.size]
     table = np.c_[density.evaluate(rough).logp, stand_in.evaluate(rough).logp, rough]
     table = np.unique(table[np.isfinite(table).all(axis=1)], axis=0)
-    spare = len(table) - table.shape[1]
-    if spare <= 0:
-        return Detour(stand_in, 1.0, np.zeros(density.size), TUNING.max_lengthening, False), np.inf
+    spare_rows = len(table) - table.shape[1]
+    if spare_rows <= 0:
+        return Match(1.0, level, np.inf)
     table -= table.mean(axis=0)
     exact, predictors = table[:, 0], table[:, 1:]
     fitted = np.linalg.lstsq(predictors, exact)[0]
-    variance = float(np.sum((exact - predictors @ fitted) ** 2) / spare)
-    lengthening = float(np.exp(min(variance, np.log(TUNING.max_lengthening))))
-    return Detour(stand_in, max(fitted[0], MIN_POWER), fitted[1:], lengthening, is_posterior=False), np.sqrt(
-        variance
-    )
+    spread = float(np.linalg.norm(exact - predictors @ fitted) / np.sqrt(spare_rows))
+    return Match(max(fitted[0], MIN_POWER), fitted[1:], spread)
 
 
 def resample_in_order(log_weights: Vector, draws: int, rng: np.random.Generator) -> Array:

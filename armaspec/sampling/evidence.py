@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.sampling.density import LogDensity
-from armaspec.sampling.driver import Sample
+from armaspec.sampling.mixture import Mixture
 from armaspec.sampling.proposal import Proposal, effective_count, log_mean, weigh
+from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Vector
 
@@ -23,19 +24,21 @@ class Integral(NamedTuple):
     method: str
 
 
-def fresh_weights(density: LogDensity, proposal: Proposal, error: float, rng: np.random.Generator) -> Vector:
+def fresh_weights(
+    density: LogDensity, mixture: Mixture, efficiency: float, error: float, rng: np.random.Generator
+) -> Vector:
     """Log weights of enough fresh draws of the mixture for about this standard error."""
     limit = TUNING.max_offers_precise if error < TUNING.evidence_error else TUNING.max_offers
-    if density.size > TUNING.mixture_reach:
+    if density.is_wide:
         limit = TUNING.min_offers
-    count = int(np.clip((1 / proposal.efficiency - 1) / error**2, TUNING.min_offers, limit))
-    return weigh(density, proposal.mixture, proposal.mixture.draw(count, rng))
+    count = int(np.clip((1 / efficiency - 1) / error**2, TUNING.min_offers, limit))
+    return weigh(density, mixture, mixture.draw(count, rng))
 
 
 def precise_weights(density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> Vector:
     """A small batch seldom meets the rare large weights, so the first fresh one sizes a second."""
     error = TUNING.precise_evidence_error
-    first = fresh_weights(density, proposal, error, rng)
+    first = fresh_weights(density, proposal.mixture, proposal.efficiency, error, rng)
     wanted = min(len(first) * (by_importance(first).error / error) ** 2, TUNING.max_offers_precise)
     if wanted < len(first) + TUNING.min_offers:
         return first
@@ -59,25 +62,26 @@ def by_bridge_sampling(
     """
     proposals = drawn.proposals or (proposal,)
     parts = np.array_split(drawn.chains.points, len(proposals))
-    offered = [own.mixture.log_density(part) for own, part in zip(proposals, parts, strict=True)]
-    inside = drawn.chains.evaluation.logp - np.concatenate(offered)
-    weakest = min(proposals, key=lambda own: own.efficiency)
+    imitated = [own.mixture.log_density(part) for own, part in zip(proposals, parts, strict=True)]
+    drawn_weights = drawn.chains.evaluation.logp - np.concatenate(imitated)
     # Each mixture makes equally many offers, as each has weighed equally many draws.
-    evened = [weakest._replace(mixture=own.mixture) for own in proposals]
+    efficiency = min(own.efficiency for own in proposals)
     error *= np.sqrt(len(proposals))
-    outside = np.concatenate([fresh_weights(density, own, error, rng) for own in evened])
+    offered_weights = np.concatenate(
+        [fresh_weights(density, own.mixture, efficiency, error, rng) for own in proposals]
+    )
 
     ess = drawn.convergence.ess
-    effective = min(ess, len(inside)) if np.isfinite(ess) else 1.0
-    log_odds = np.log(effective / len(outside))
-    level = float(np.median(inside))
+    effective = min(ess, len(drawn_weights)) if np.isfinite(ess) else 1.0
+    log_odds = np.log(effective / len(offered_weights))
+    level = float(np.median(drawn_weights))
     for _ in range(MAX_ITERATIONS):
-        from_mixture = np.exp(-np.logaddexp(log_odds, level - outside))
-        from_posterior = np.exp(-np.logaddexp(log_odds + inside - level, 0))
+        from_mixture = np.exp(-np.logaddexp(log_odds, level - offered_weights))
+        from_posterior = np.exp(-np.logaddexp(log_odds + drawn_weights - level, 0))
         change = np.log(from_mixture.mean() / from_posterior.mean())
         level += change
         if abs(change) < TOLERANCE:
             break
-    variance = from_mixture.var() / from_mixture.mean() ** 2 / len(outside)
+    variance = from_mixture.var() / from_mixture.mean() ** 2 / len(offered_weights)
     variance += from_posterior.var() / from_posterior.mean() ** 2 / effective
     return Integral(float(level), float(np.sqrt(variance)), "bridge")

@@ -5,6 +5,7 @@ from a fitted mixture passes at once. It keeps the posterior only if the mixture
 that it moves, so the draws are split in two, and each half in turn is moved by what the other half teaches.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def learn(
         missed = np.argsort(-weigh(density, mixture, examples))[: earlier_passes * TUNING.new_components // 2]
         tops = climbed(density.guide, examples[missed]).points
         mixture = mixture.joined(patches(density, np.concatenate([examples[missed], tops])), PATCH_SHARE)
-    rounds = 1 if density.move else TUNING.adaptation_rounds // 2 + earlier_passes
+    rounds = 1 if density.move else TUNING.refitting_rounds + earlier_passes
     return adapt(density, mixture, rounds, batch_for(len(examples)), rng, examples)
 
 
@@ -123,7 +124,7 @@ def jump(
     points = points.copy()
     current = weigh(density, mixture, points)
     offered = np.empty((jumps, len(points)))
-    batches = -(-offered.size // max(len(points), MIN_OFFERS_AT_ONCE))
+    batches = math.ceil(offered.size / max(len(points), MIN_OFFERS_AT_ONCE))
     for rows in np.array_split(offered, batches):
         offers = mixture.draw(rows.size, rng)
         rows[:] = weigh(density, mixture, offers).reshape(rows.shape)

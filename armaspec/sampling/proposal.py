@@ -40,7 +40,7 @@ class Proposal(NamedTuple):
     @property
     def efficiency(self) -> float:
         """The share of the batch that the weights leave."""
-        return effective_count(self.log_weights) / len(self.log_weights)
+        return efficiency_of(self.log_weights)
 
     def resample(self, count: int, rng: np.random.Generator) -> Matrix:
         """Rough posterior draws, good for starting chains and for scales."""
@@ -49,7 +49,7 @@ class Proposal(NamedTuple):
 
 
 def log_mean(log_weights: Vector) -> float:
-    """Of the weights."""
+    """The logarithm of the mean weight."""
     largest = log_weights.max()
     return float(largest + np.log(np.mean(np.exp(log_weights - largest))))
 
@@ -58,6 +58,11 @@ def effective_count(log_weights: Vector) -> float:
     """How many equal weights would be as good."""
     weights = np.exp(log_weights - log_weights.max())
     return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def efficiency_of(log_weights: Vector) -> float:
+    """The share of the draws that their weights leave."""
+    return effective_count(log_weights) / len(log_weights)
 
 
 def mixture_at(modes: list[Mode]) -> Mixture:

@@ -23,6 +23,11 @@ class Effort(NamedTuple):
     widening: float = 1.0
     passes: tuple[int, ...] = ()
 
+    @property
+    def has_jumps(self) -> bool:
+        """Whether jumps follow NUTS."""
+        return bool(self.passes)
+
 
 class Tuning(NamedTuple):
     """The sampler reads the one instance, `TUNING`."""
@@ -56,22 +61,30 @@ class Tuning(NamedTuple):
     descendants_if_fair: int = 2
     quickest: Effort = Effort(NutsSettings(tune=40, target_accept=0.8, maxdepth=2))
     # The main model of an average, if its mixture is this efficient: a short run, and so many descendants.
+    # The second count is for a tail that the mixture lacks, which only NUTS's own draws reach.
     min_descent_efficiency: float = 0.3
     brief: Effort = Effort(NutsSettings(tune=50, target_accept=0.9, maxdepth=4))
-    descendants_by_mixture: int = 8
+    descendants_by_mixture: tuple[int, ...] = (8, 3)
     # One mode, skewed, as in a short series or near a unit root.
     careful: Effort = Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=8))
     # What follows when there are too many dimensions for jumps, as for AR(30) on 300 points.
     careful_and_wide: tuple[Effort, ...] = (
         Effort(NutsSettings(tune=150, target_accept=0.85, maxdepth=5)),
-        Effort(NutsSettings(tune=400, target_accept=0.97, maxdepth=8), thinning=2),
+        # Shorter steps end the divergences of a strong season, and longer chains pass a root near the circle.
+        Effort(NutsSettings(tune=150, target_accept=0.95, maxdepth=6)),
+        Effort(NutsSettings(tune=200, target_accept=0.95, maxdepth=7), thinning=3),
         Effort(NutsSettings(tune=600, target_accept=0.97, maxdepth=8), thinning=8),
     )
     # Several modes, as for an order above the truth. Short trajectories do, since jumps move the draws.
     ladder: tuple[Effort, ...] = (
         Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=5), passes=(10, 20, 40, 80, 160)),
         Effort(NutsSettings(tune=400, target_accept=0.98, maxdepth=6), widening=1.5, passes=(20, 80)),
-        Effort(NutsSettings(tune=600, target_accept=0.995, maxdepth=8), 3, widening=2.0, passes=(40, 160)),
+        Effort(
+            NutsSettings(tune=600, target_accept=0.995, maxdepth=8),
+            thinning=3,
+            widening=2.0,
+            passes=(40, 160),
+        ),
     )
     # Each effort takes about so many times as long as the last. None is started that would end after so many
     # seconds in all. The draws then come back with advice.
@@ -85,6 +98,8 @@ class Tuning(NamedTuple):
     # Enough rough draws for starts, a covariance and a regression: so many, and more for each dimension.
     rough_draws: int = 200
     rough_draws_per_dimension: int = 4
+    # The same for matching a stand-in, where each costs an exact evaluation.
+    matching_draws: int = 50
 
     # The bridge's width, as a share of the typical height W. About three draws in four then count fully.
     bridge_width: float = 0.4
@@ -113,6 +128,8 @@ class Tuning(NamedTuple):
     # A mixture whose importance weights keep this share of the draws needs no more fitting.
     good_efficiency: float = 0.45
     adaptation_rounds: int = 4
+    # For a mixture that starts from an earlier fit.
+    refitting_rounds: int = 2
     new_components: int = 12
     max_components: int = 240
     # Points in each round of fitting: enough for a few dozen components, and no slower than NUTS.
@@ -157,6 +174,8 @@ class Tuning(NamedTuple):
     spare_draws_share: float = 0.02
     # Down to this share of its due, a model repeats some draws and is not run again.
     min_share_of_due: float = 0.75
+    # Nor is it if its effective sample size is this share of its due, twice what the standard asks.
+    min_ess_share_of_due: float = 0.2
 
 
 TUNING = Tuning()

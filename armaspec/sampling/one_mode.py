@@ -1,0 +1,147 @@
+"""Sample a posterior with one mode by NUTS, which makes only some of the draws where it is nearly normal."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from armaspec.sampling.chains import Request, rough_count, run_nuts
+from armaspec.sampling.density import LogDensity
+from armaspec.sampling.descendants import Descent, Normal, nuts_and_descendants
+from armaspec.sampling.detours import likeness_at, plan_detour
+from armaspec.sampling.modes import Mode, normal_draws
+from armaspec.sampling.samples import Sample, judged
+from armaspec.sampling.screening import Screening
+from armaspec.sampling.tuning import TUNING
+from armaspec.types import Matrix
+
+# Enough draws to tell whether any is near the wall.
+WALL_PROBES = 500
+
+
+class Approximation(NamedTuple):
+    """The normal approximation at the mode, which is the stand-in's if there is one.
+
+    Attributes
+    ----------
+    rough
+        Draws of it, in rows.
+    misfit
+        The spread of their log weights.
+    """
+
+    mode: Mode
+    rough: Matrix
+    misfit: float
+
+    @property
+    def is_close(self) -> bool:
+        """Whether NUTS needs only a short warm-up."""
+        return bool(self.misfit < TUNING.max_misfit * np.sqrt(len(self.mode.point)))
+
+
+class Attempt(NamedTuple):
+    """Draws, and whether nothing more should be tried."""
+
+    sample: Sample
+    is_final: bool
+
+
+def without_jumps(
+    density: LogDensity, mode: Mode, screening: Screening | None, request: Request, rng: np.random.Generator
+) -> Attempt:
+    """Jumps may follow unless the attempt is final."""
+    rough, misfit = normal_draws(density.guide, mode, TUNING.misfit_draws, rng)
+    if density.stand_in:
+        # Matching a stand-in takes several draws for each dimension.
+        noise = rng.standard_normal((rough_count(density), density.size))
+        rough = np.vstack([rough, mode.point + noise @ mode.basis.T])
+    normal = Approximation(mode, rough, misfit)
+    if density.is_wide:
+        return in_many_dimensions(density, normal, request, rng)
+    found = in_few_dimensions(density, normal, exact_misfit(density, normal, screening), request, rng)
+    return Attempt(found, needs_no_jumps(density, found, request))
+
+
+def exact_misfit(density: LogDensity, normal: Approximation, screening: Screening | None) -> float:
+    """The spread of the normal approximation's log weights under the posterior itself."""
+    if density.stand_in is None:
+        return normal.misfit
+    likeness = screening.likeness if screening else likeness_at(density, normal.rough)
+    return float(np.hypot(normal.misfit, likeness.spread)) if likeness else np.inf
+
+
+def in_few_dimensions(
+    density: LogDensity, normal: Approximation, misfit: float, request: Request, rng: np.random.Generator
+) -> Sample:
+    """One run. The lower the `exact_misfit`, the more of its draws are offers of the normal approximation."""
+    mode = normal.mode
+    effort = TUNING.quick if normal.is_close else TUNING.careful
+    request.workers.tell(description="Sampling")
+    if not misfit < TUNING.fair_misfit:
+        return judged(density, run_nuts(density, normal.rough, mode.basis, effort, request, rng), request)
+    descent = Descent(Normal(mode.point, mode.basis, misfit), TUNING.descendants_if_fair, moves=1)
+    if misfit < TUNING.close_misfit:
+        descent = descent._replace(draws=TUNING.descendants_if_close)
+        effort = TUNING.quickest
+    return nuts_and_descendants(density, normal.rough, mode.basis, effort, descent, request, rng)
+
+
+def needs_no_jumps(density: LogDensity, found: Sample, request: Request) -> bool:
+    """Where jumps can follow, draws without them are held to more than the standard."""
+    allowed = TUNING.max_divergent_share_without_jumps * request.slack.mixing
+    is_smooth = density.has_edge or found.chains.statistics["diverging"].mean() <= allowed
+    has_its_tails = density.stand_in is None or found.ess_share > TUNING.min_ess_share_by_stand_in
+    return bool(is_smooth and has_its_tails) and is_sound(density, found)
+
+
+def is_sound(density: LogDensity, found: Sample) -> bool:
+    """Along the wall runs a ridge, on which chains can agree with each other and all miss its far end."""
+    if not found.convergence.converged:
+        return False
+    points = found.chains.points
+    heights = np.exp(density.log_wall(points[:: max(1, len(points) // WALL_PROBES)]))
+    return bool(heights.min() > TUNING.min_wall_clearance * np.median(heights))
+
+
+def in_many_dimensions(
+    density: LogDensity, normal: Approximation, request: Request, rng: np.random.Generator
+) -> Attempt:
+    """Descendants if they suit, and then NUTS alone at one effort after another."""
+    if descent := wide_descent(density, normal):
+        effort = TUNING.quick_and_wide
+        found = nuts_and_descendants(density, normal.rough, normal.mode.basis, effort, descent, request, rng)
+        if found.convergence.converged:
+            return Attempt(found, is_final=True)
+    efforts = [TUNING.quick_and_wide] if normal.is_close else []
+    efforts += TUNING.careful_and_wide
+    rough = normal.rough
+    for effort in efforts:
+        began = time.monotonic()
+        request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
+        found = judged(density, run_nuts(density, rough, normal.mode.basis, effort, request, rng), request)
+        if is_sound(density, found):
+            return Attempt(found, is_final=True)
+        if not request.has_time_after(began):
+            break
+        rough = rng.permutation(found.chains.points)
+    # Without a wall there is no ridge for a mixture to find in so many dimensions.
+    return Attempt(found, is_final=not density.has_wall)
+
+
+def wide_descent(density: LogDensity, normal: Approximation) -> Descent | None:
+    """Moves that lean on the normal approximation, if they are cheaper than NUTS."""
+    mode, rough, misfit = normal
+    count = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
+    if density.has_wall or count < 2 or not misfit < TUNING.max_misfit_for_descent:
+        return None
+    # So many moves leave an effective sample size of about a third of the draws.
+    moves = int(np.ceil(0.5 + misfit**2))
+    detour = plan_detour(density, rough, mode.basis, TUNING.quick_and_wide)
+    is_tilted = bool(detour.slope.any())
+    if detour.is_posterior or (moves == 1 and not is_tilted):
+        return Descent(Normal(mode.point, mode.basis, misfit), count, moves)
+    # The detour's power narrows the stand-in's mode, and its slope shifts it.
+    basis = mode.basis / np.sqrt(detour.power)
+    centre = mode.point + basis @ (detour.slope @ basis)
+    return Descent(Normal(centre, basis, misfit), count, moves + is_tilted, detour)
