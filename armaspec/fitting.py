@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
@@ -17,9 +17,9 @@ from armaspec.interrupts import plain_interrupts
 from armaspec.models.candidates import Order, OrderPrior, SeasonalOrder
 from armaspec.models.lines import find_lines, only_lines
 from armaspec.models.lines.segments import allowed_to_wander
-from armaspec.models.orders import Drawn, average_models, sample_model
+from armaspec.models.orders import Average, Drawn, average_models, sample_model
 from armaspec.models.plan import Choice, plan_models
-from armaspec.models.problem import problem_of
+from armaspec.models.problem import Problem, problem_of
 from armaspec.models.stand_ins import likelihood_of
 from armaspec.models.target import Target
 from armaspec.presentation.findings import contradiction
@@ -142,41 +142,12 @@ def fit_quietly(
         transform=transform,
         segments=segments,
     )
-
-    def tree_of(observations: Observations, masking: dict[str, Any]) -> xr.DataTree:
-        mean_model, data = with_lines(observations, problem.mean_model, searches, choice)
-        plan = plan_models(choice, data, mean_model, prior)
-        target = Target(likelihood_of(data, rng), next(iter(plan.models), Arma(0, 0)), prior)
-        if progressbar and not target.guide.model.is_ready:
-            print("Compiling the model. Later runs will skip this.", file=sys.stderr, flush=True)
-        with progress_bar("Starting", None, progressbar) as update:
-            request = Request(draws, chains, Workers(cores, update if progressbar else None))
-            averaged = (
-                None if choice.is_fixed else average_models(target, plan.models, plan.grid, request, rng)
-            )
-            drawn = averaged.drawn if averaged else [sample_model(target, request, rng)]
-            update(description="Sampled", completed=1, total=1)
-        components = [component_of(own, rng) for own in drawn]
-        settings = {
-            "order": choice.order
-            if isinstance(choice.order, str)
-            else [choice.order[0], mean_model.differencing.ordinary, choice.order[1]],
-            "seasonal_order": choice.seasonal and list(choice.seasonal),
-            "prior": prior.name,
-            "weighted_under": averaged and averaged.weighted_under.name,
-            "seed": seed,
-            "transform": problem.transform,
-            "searched_for_lines": searches,
-            "has_candidates": choice.candidates is not None,
-            **masking,
-        }
-        table = averaged.table if averaged else None
-        return build_tree(components, chains, draws, observations, mean_model, settings, table, rng)
-
+    fitter = Fitter(problem, choice, prior, searches, draws, chains, cores, seed, rng, progressbar)
+    masks = outliers is not None and one_of(outliers, "outliers", ("keep", "mask")) == "mask"
     with one_blas_thread(), plain_interrupts():
-        masks = outliers is not None and one_of(outliers, "outliers", ("keep", "mask")) == "mask"
-        tree = without_outliers(tree_of, problem.observations) if masks else tree_of(problem.observations, {})
-    return Fit(tree, prior)
+        if masks:
+            return Fit(without_outliers(fitter.tree_of, problem.observations), prior)
+        return Fit(fitter.tree_of(problem.observations, masking={}), prior)
 
 
 @wraps(fit_quietly, assigned=["__doc__", "__annotations__"])
@@ -188,6 +159,74 @@ def fit(*arguments: Any, **options: Any) -> Fit:
     if trouble := contradiction(result._posterior):
         warnings.warn(trouble, ModelWarning, stacklevel=2)
     return result
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """The checked arguments of one call of `fit`, which draws several trees if it masks outliers."""
+
+    problem: Problem
+    choice: Choice
+    prior: Prior
+    searches_for_lines: bool
+    draws: int
+    chains: int
+    cores: int
+    seed: int
+    rng: np.random.Generator
+    progressbar: bool
+
+    def tree_of(self, observations: Observations, masking: dict[str, Any]) -> xr.DataTree:
+        """The tree of draws. ``masking`` holds the settings that record which values were masked."""
+        mean_model, data = with_lines(
+            observations, self.problem.mean_model, self.searches_for_lines, self.choice
+        )
+        drawn, average = self._sampled(data, mean_model)
+        components = [component_of(own, self.rng) for own in drawn]
+        settings = self._settings(mean_model, average) | masking
+        table = average.table if average else None
+        return build_tree(
+            components, self.chains, self.draws, observations, mean_model, settings, table, self.rng
+        )
+
+    def _sampled(self, data: Standardised, mean_model: MeanModel) -> tuple[list[Drawn], Average | None]:
+        """The draws of each model, and their average unless the order is fixed."""
+        plan = plan_models(self.choice, data, mean_model, self.prior)
+        target = Target(likelihood_of(data, self.rng), next(iter(plan.models), Arma(0, 0)), self.prior)
+        if self.progressbar and not target.guide.model.is_ready:
+            print("Compiling the model. Later runs will skip this.", file=sys.stderr, flush=True)
+        with progress_bar("Starting", None, self.progressbar) as update:
+            request = Request(
+                self.draws, self.chains, Workers(self.cores, update if self.progressbar else None)
+            )
+            if self.choice.is_fixed:
+                average = None
+                drawn = [sample_model(target, request, self.rng)]
+            else:
+                average = average_models(target, plan.models, plan.grid, request, self.rng)
+                drawn = average.drawn
+            update(description="Sampled", completed=1, total=1)
+        return drawn, average
+
+    def _settings(self, mean_model: MeanModel, average: Average | None) -> dict[str, Any]:
+        """What the tree records of the call. The keys are a stored format."""
+        choice = self.choice
+        order: str | list[int]
+        if isinstance(choice.order, str):
+            order = choice.order
+        else:
+            p, q = choice.order
+            order = [p, mean_model.differencing.ordinary, q]
+        return {
+            "order": order,
+            "seasonal_order": choice.seasonal and list(choice.seasonal),
+            "prior": self.prior.name,
+            "weighted_under": average and average.weighted_under.name,
+            "seed": self.seed,
+            "transform": self.problem.transform,
+            "searched_for_lines": self.searches_for_lines,
+            "has_candidates": choice.candidates is not None,
+        }
 
 
 def with_lines(

@@ -21,6 +21,7 @@ from armaspec.sampling.driver import sample
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING
+from armaspec.types import Vector
 
 # Up to so many parameters, and with a mean and one regressor at most, a precise evidence takes milliseconds.
 MAX_SIZE_FOR_PRECISE_EVIDENCE = 3
@@ -45,7 +46,7 @@ class Average(NamedTuple):
 
 @dataclass
 class Entry:
-    """A candidate, and what turns its integral into an evidence."""
+    """A candidate. Its log evidence is its log integral plus ``log_constant``, of this error."""
 
     target: Target
     candidate: Candidate
@@ -89,7 +90,10 @@ def at_true_height(target: Target, modes: list[Mode]) -> list[Mode]:
 
 
 def has_evidence(prior: Prior, models: list[Specification]) -> bool:
-    """A user's own term would be compiled once for each candidate, and seldom has a known integral."""
+    """Whether the models can be weighed under this prior, which takes a finite integral for each.
+
+    A user's own term would be compiled once for each candidate, and its integral is seldom known.
+    """
     proper = all(prior.is_proper(pair.p, pair.q) for model in models for pair in model.pairs)
     return proper and prior.term is None and prior.name != "jeffreys"
 
@@ -118,6 +122,19 @@ def average_models(
         entries.append(entry_for(weighing, model, search.modes(model), probability, rng))
         request.workers.tell(advance=1)
 
+    weights, drawn = weigh_and_sample(entries, request, rng)
+    if weighing.prior is not prior:
+        drawn = request.workers.map(
+            lambda own, own_rng: under_prior(prior, own, request, own_rng), drawn, rng.spawn(len(drawn))
+        )
+    table = tabulate(entries, weights, drawn, 1 - sum(models.values()))
+    return Average(table, sorted(drawn, key=lambda own: -own.weight), weighing.prior)
+
+
+def weigh_and_sample(
+    entries: list[Entry], request: Request, rng: np.random.Generator
+) -> tuple[Vector, list[Drawn]]:
+    """The probability of every entry, and the draws of those that carry the weight."""
     candidates = [entry.candidate for entry in entries]
     for entry, weight in zip(entries, probabilities(candidates), strict=True):
         if weight > np.exp(-TUNING.negligible_mode):
@@ -132,16 +149,11 @@ def average_models(
         for entry, weight in zip(entries, weights, strict=True)
         if entry.candidate.drawn
     ]
-    if weighing.prior is not prior:
-        drawn = request.workers.map(
-            lambda own, own_rng: under_prior(prior, own, request, own_rng), drawn, rng.spawn(len(drawn))
-        )
-    table = tabulate(entries, weights, drawn, 1 - sum(models.values()))
-    return Average(table, sorted(drawn, key=lambda own: -own.weight), weighing.prior)
+    return weights, drawn
 
 
 def search_flexible(target: Target, grid: Grid, rng: np.random.Generator) -> tuple[Target, FlexibleSearch]:
-    """The best member is the best guess of the process, so a stand-in is made again with it."""
+    """Search the family. Its best member is the best guess of the process, so it makes a new stand-in."""
     target = target.with_(specification=grid.member(grid.places[0]))
     search = FlexibleSearch(target.guide, grid)
     search.run()
@@ -158,14 +170,12 @@ def search_flexible(target: Target, grid: Grid, rng: np.random.Generator) -> tup
 def entry_for(
     target: Target, model: Specification, modes: list[Mode], probability: float, rng: np.random.Generator
 ) -> Entry:
-    """With the normal approximations as its first estimate of the evidence."""
+    """One model's entry, with the modes' normal approximations as its first estimate of the evidence."""
     target = target.with_(specification=model)
     log_integral, error = log_prior_integral(model, target.prior)
     constant = target.likelihood.log_constant - log_integral
-    is_cheap = (
-        model.size <= MAX_SIZE_FOR_PRECISE_EVIDENCE
-        and len(target.likelihood.data.columns) <= MAX_COLUMNS_FOR_PRECISE_EVIDENCE
-    )
+    columns = len(target.likelihood.data.columns)
+    is_cheap = model.size <= MAX_SIZE_FOR_PRECISE_EVIDENCE and columns <= MAX_COLUMNS_FOR_PRECISE_EVIDENCE
     candidate = Candidate(
         density=target,
         modes=at_true_height(target, modes),
@@ -184,8 +194,10 @@ def under_prior(prior: Prior, drawn: Drawn, request: Request, rng: np.random.Gen
     return sample_model(target, share_of(request, drawn.weight), rng)._replace(weight=drawn.weight)
 
 
-def tabulate(entries: list[Entry], weights: Any, drawn: list[Drawn], flexible_prior: float) -> pd.DataFrame:
-    """Most probable first."""
+def tabulate(
+    entries: list[Entry], weights: Vector, drawn: list[Drawn], flexible_prior: float
+) -> pd.DataFrame:
+    """The table of an `Average`, most probable first."""
     convergence = {own.target.specification: own.sample.convergence for own in drawn}
     rows = []
     for entry, weight in zip(entries, weights, strict=True):
