@@ -265,7 +265,7 @@ def test_dates_as_bare_digits(pattern, time):
 
 def test_dates_that_nothing_confirms_are_not_dropped():
     text = "".join(f"{1990 + row // 52} {row % 52 + 1} {value}\n" for row, value in enumerate(noise(120)))
-    with pytest.raises(InputError, match=r"years in column 1 repeat.*--time none"):
+    with pytest.raises(InputError, match=r"Duplicate time: 1990.*--time 1,2,3.*--time none"):
         read(text, 3)
     assert len(read(text, 3, time="none")) == 120
 

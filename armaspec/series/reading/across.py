@@ -8,8 +8,7 @@ import pandas as pd
 
 from armaspec.errors import InputError
 from armaspec.series.reading.cells import is_data, kind_of
-from armaspec.series.reading.sheet import Sheet
-from armaspec.series.reading.table import SAMPLED_CELLS, SAMPLED_COLUMNS, Column, Table
+from armaspec.series.reading.table import SAMPLED_CELLS, SAMPLED_COLUMNS, Column, Sheet, Table
 from armaspec.series.time.dates import TEXT
 from armaspec.series.time.spellings import month_number
 

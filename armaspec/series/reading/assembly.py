@@ -24,8 +24,8 @@ from armaspec.series.reading.options import (
 )
 from armaspec.series.reading.selection import TimedRows, only_column, timed_rows, value_columns
 from armaspec.series.reading.sources import Source, open_tables
-from armaspec.series.reading.table import Column, Table, find_column
-from armaspec.series.reading.timecolumns import Clock, find_clock
+from armaspec.series.reading.table import Clock, Column, Table, find_column
+from armaspec.series.reading.timecolumns import find_clock
 from armaspec.series.time.dates import TEXT
 from armaspec.series.time.placement import Placement, by_position, place
 

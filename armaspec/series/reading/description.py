@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.reading.table import Column, Table, listing
-from armaspec.series.reading.timecolumns import Clock
+from armaspec.series.reading.table import Clock, Column, Table, listing
 from armaspec.series.time.axis import TimeAxis
 from armaspec.series.time.grids import Grid
 from armaspec.series.time.placement import show_time

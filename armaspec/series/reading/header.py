@@ -1,67 +1,41 @@
-"""Find the rows that name the columns of a table."""
+"""Find the lines that name the columns of a table."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import is_comment, is_data, kind_of
-from armaspec.series.reading.sheet import Sheet
-from armaspec.series.reading.table import Column
+from armaspec.series.reading.cells import is_comment, is_data
+from armaspec.series.reading.lines import Lines
+from armaspec.series.reading.table import Column, Sheet
 
-# The header is sought among so many rows above the data, and has at most so many: names, units and a third.
+# The header is sought among so many lines above the data, and has at most so many: names, units and a third.
 SEARCHED_ROWS = 100
 MAX_HEADER_ROWS = 3
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\S*[/°%³²]\S*|deg\w*|volts?|[mµk]?[vsm]|sec|hpa|mo|dy|hr|mn|\d+[sdn]", re.IGNORECASE
 )
-_MISTYPED_NUMBER = re.compile(r"\d[.,．]\d|\d{4}|^\W*\d+\W*$")
 
 
-def header_rows(sheet: Sheet, keys: list[int], top: int, start: int) -> tuple[list[int], int]:
-    """The rows of the header, that of the names first, and the row in which the data start.
+def header_rows(lines: Lines, top: int, start: int) -> list[int]:
+    """The nearest lines of names from `top` to the first row, `start`. That of the titles comes first."""
+    above = range(start - 1, max(top, start - SEARCHED_ROWS) - 1, -1)
 
-    `keys` are the columns that hold data, `top` is the first row to look at, and `start` the first plain row.
-    """
-    above = sheet.cells.iloc[max(top, start - SEARCHED_ROWS) : start]
-    # A title fills only the first cell, and a rule holds only dashes.
-    names = {
-        row: [cells[key].strip("-=+:| ") for key in keys]
-        for row, *cells in above.itertuples()
-        if row not in sheet.misfits
-    }
-    values = slice(1 if len(keys) > 1 else 0, None)
-    naming = [row for row, cells in names.items() if 2 * sum(map(bool, cells[values])) >= len(cells[values])]
-    if not naming:
-        return [], start
-    # A comment names the columns, unless it only follows the line that does.
-    empty = [row for row in above.index[(above == "").all(axis=1)] if row < naming[-1]]
-    naming = [row for row in naming if row > max(empty, default=-1)]
-    naming = [row for row in naming if not is_comment(above[0][row])] or naming
-    last = naming[-1]
-    first, *others = names[last]
-    has_header_above = last - 1 in naming
-    looks_mistyped = _MISTYPED_NUMBER.search(first) is not None
-    if others:
-        follows_names = has_header_above and last == start - 1 and not any(map(is_data, names[last - 1]))
-        is_bad_row = all(kind_of(cell) == "number" for cell in others) and (looks_mistyped or follows_names)
-    else:
-        is_bad_row = looks_mistyped and has_header_above
-    if is_bad_row:
-        return [last - 1] if has_header_above else [], last  # a bad first row, to be reported as one
-    rows = [last]
-    while rows[0] - 1 in naming and len(rows) < MAX_HEADER_ROWS:
-        rows.insert(0, rows[0] - 1)
-    main = last
-    while main > rows[0] and _only_adds_to(names[main], names[main - 1]):
-        main -= 1
-    return [main, *(row for row in rows if row != main)], start
+    def is_nearest(row: int) -> bool:
+        """A title or a comment that holds a number may have as many cells as a row, by chance."""
+        is_apart = row < start - 1 or lines.is_comment(row)
+        return lines.is_names(row) and not (is_apart and any(map(is_data, lines.cells(row))))
 
+    def merit(row: int) -> tuple[bool, int, bool]:
+        """Titles are seldom a comment, name the most columns, and are not units."""
+        cells = lines.cells(row)
+        are_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells[1:]) >= len(cells)
+        return not lines.is_comment(row), sum(map(bool, cells)), not are_units
 
-def _only_adds_to(cells: list[str], above: list[str]) -> bool:
-    """Whether a row gives the units of the names above it, or continues some of them."""
-    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells[1:])
-    return sum(map(bool, cells)) < sum(map(bool, above)) or 2 * units >= len(cells)
+    nearest = next((rank for rank, row in enumerate(above) if is_nearest(row)), len(above))
+    rows = takewhile(lines.is_names, above[nearest : nearest + MAX_HEADER_ROWS])
+    return sorted(rows, key=merit, reverse=True)
 
 
 def named_columns(sheet: Sheet, header: list[int], body: np.ndarray) -> list[Column]:

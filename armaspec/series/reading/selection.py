@@ -8,8 +8,8 @@ import pandas as pd
 from armaspec.errors import InputError
 from armaspec.series.reading.cells import kind_of
 from armaspec.series.reading.options import COLUMN, TIME
-from armaspec.series.reading.table import Column, Table, listing
-from armaspec.series.reading.timecolumns import Clock, is_bookkeeping
+from armaspec.series.reading.table import Clock, Column, Table, listing
+from armaspec.series.reading.timecolumns import is_bookkeeping
 
 # Fewer rows than this may alternate between values and gaps by chance.
 FEWEST_DOUBLE_SPACED = 7
@@ -27,20 +27,19 @@ def value_columns(table: Table, taken: list[Column]) -> list[Column]:
     """Every column that could be a series, named empty ones included."""
     numbers_taken = {column.number for column in taken}
     free = [
-        column
-        for column in table.columns
-        if column.number not in numbers_taken
-        and (column.kind == "number" or (column.kind == "missing" and column.title))
+        column for column in table.columns if column.number not in numbers_taken and column.could_be_series
     ]
     if not free:
         names = listing(column.name for column in table.columns)
         raise InputError(f"The file has no numeric column of values. Its columns are {names}.")
-    return [column for column in free if not is_bookkeeping(table, column)] or free
+    return [column for column in free if not (column.is_margin or is_bookkeeping(table, column))] or free
 
 
 def only_column(table: Table, candidates: list[Column]) -> Column:
     """The one candidate that holds numbers."""
     numeric = [column for column in candidates if column.kind == "number"] or candidates[:1]
+    if len(numeric) > 1:  # a station's number never changes
+        numeric = [column for column in numeric if (column.cells != column.cells.iat[0]).any()] or numeric
     if len(numeric) == 1:
         return numeric[0]
     hint = ""

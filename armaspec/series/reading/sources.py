@@ -16,13 +16,11 @@ from armaspec.errors import InputError
 from armaspec.series import limits
 from armaspec.series.reading import arrays
 from armaspec.series.reading.across import upright, with_month_header
-from armaspec.series.reading.blocks import LONGEST_STUB
 from armaspec.series.reading.delimited import split_text
-from armaspec.series.reading.layout import find_table
+from armaspec.series.reading.layout import LONGEST_STUB, find_table
 from armaspec.series.reading.netcdf import read_netcdf
 from armaspec.series.reading.options import ReadOptions
-from armaspec.series.reading.sheet import Sheet
-from armaspec.series.reading.table import Table, listing
+from armaspec.series.reading.table import Sheet, Table, listing
 from armaspec.series.reading.workbooks import read_workbook
 
 BUNDLED = ("sunspots", "nile", "elnino", "eeg")

@@ -1,9 +1,10 @@
-"""A table as it was read: columns of text or typed values, and the line each row came from."""
+"""The forms that a file takes on its way to a series: a sheet of cells, a table of columns, and its clock."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,16 @@ SAMPLED_COLUMNS = 30
 LISTED_NAMES = 12
 # Spreadsheets count days from this date, unless the workbook says otherwise.
 DAY_ZERO = pd.Timestamp("1899-12-30")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Text cells, "" where empty, with one row for each line. `misfits` are rows that fit no columns."""
+
+    cells: pd.DataFrame
+    line_word: str = "line"
+    separator: str | None = None
+    misfits: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +57,16 @@ class Column:
             return "number" if self.cells.dtype.kind in "fiub" else "time"
         spread = self.cells.iloc[:: max(len(self.cells) // SAMPLED_CELLS, 1)]
         return _commonest_kind(spread) or _commonest_kind(self.cells.unique()[:SAMPLED_CELLS]) or "missing"
+
+    @property
+    def could_be_series(self) -> bool:
+        """Whether the column holds numbers, or is named and empty."""
+        return self.kind == "number" or (self.kind == "missing" and bool(self.title))
+
+    @cached_property
+    def is_margin(self) -> bool:
+        """Whether the column is unnamed and mostly empty, as are the settings beside a scope's samples."""
+        return self.is_text and not self.title and (self.cells == "").mean() > 0.5
 
     @cached_property
     def first_cell(self) -> str:
@@ -104,8 +125,6 @@ class Table:
     @cached_property
     def _usual_marks(self) -> str:
         """The decimal marks to expect where a column does not prove its own."""
-        if self.separator == ",":
-            return "."
         texts = [
             column.cells.iloc[: 5 * SAMPLED_CELLS]
             for column in self.columns[:SAMPLED_COLUMNS]
@@ -113,6 +132,13 @@ class Table:
         ]
         shown = marks_shown(pd.concat(texts).str.strip()) if texts else set()
         return shown.pop() if len(shown) == 1 else ".," if self.separator == ";" else "."
+
+
+class Clock(NamedTuple):
+    """The time of each row, and the columns that gave it. Without `times` the rows are evenly spaced."""
+
+    columns: list[Column]
+    times: pd.Index | None
 
 
 def find_column(tables: list[Table], wanted: str, option: str) -> Column:

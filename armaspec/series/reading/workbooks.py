@@ -13,8 +13,7 @@ from python_calamine import CalamineWorkbook
 from armaspec.errors import InputError
 from armaspec.series import limits
 from armaspec.series.reading.cells import UNCALCULATED
-from armaspec.series.reading.sheet import Sheet
-from armaspec.series.reading.table import DAY_ZERO, listing
+from armaspec.series.reading.table import DAY_ZERO, Sheet, listing
 from armaspec.series.time.dates import TEXT
 
 # calamine reports neither of the next two facts, so they are looked up in the file itself.

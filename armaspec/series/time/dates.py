@@ -25,6 +25,12 @@ _SPLIT_YEAR = re.compile(r"(\d{4})[-/–](\d\d)?(\d\d)")
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 
 
+class AmbiguousDates(InputError):
+    """Day and month can be in either order. `readings` holds the dates in each."""
+
+    readings: tuple[pd.DatetimeIndex, ...] = ()
+
+
 def looks_like_time(text: str) -> bool:
     """Whether the text is a date, a clock time, both, or a duration."""
     text = text.strip()
@@ -169,10 +175,12 @@ def _most_regular(
     if not others or shares[best] > 2 * shares[others[0]]:
         return readings[best]
     row = int(np.argmax(readings[best] != readings[others[0]]))
-    raise InputError(
+    ambiguity = AmbiguousDates(
         f"Day and month cannot be told apart: {texts[row]!r} in {where(row)} is ambiguous, and "
         "the spacing does not settle it. Pass --dayfirst or --monthfirst (dayfirst=True or False)."
     )
+    ambiguity.readings = tuple(readings[order] for order in shares)
+    raise ambiguity
 
 
 def _refuse_days_without_year(texts: pd.Series, times: pd.DatetimeIndex, where: RowNamer) -> None:

@@ -139,7 +139,8 @@ def _refuse_repeats(ordered: pd.Index, order: np.ndarray | None, where: RowNamer
             f"Duplicate time: {show_time(ordered[rank])} is in {where(int(rows[rank + 1]))} and already in "
             f"{where(int(rows[rank]))}. Keep one value for each time. If a table stacks several series, name "
             "the column that tells them apart with --by (by=), or with --segments (segments=) if they are "
-            "samples of one process; if clocks were set back, add the time zone; "
+            "samples of one process. If other columns complete the time, name them all, as in "
+            "--time 1,2,3; if clocks were set back, add the time zone; "
             'to take the rows as evenly spaced, pass --time none (time="none").'
         )
 
