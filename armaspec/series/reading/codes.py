@@ -15,14 +15,12 @@ Missing = float | str | Iterable[float | str] | None
 
 # Runs of nines such as -99.99 and 9999, -1, -9, and the huge fill values of netCDF and Fortran.
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-0\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
-# A code of a size outside this range, such as -1, may well be a value, unless it repeats.
-SIZES_SUSPECT_ALONE = (9.5, 1e10)
 # A binary file may store -99.99 with this relative error.
 SINGLE_PRECISION = 1e-7
 # How far outside the other values a code must lie, in units of their range. A repeat is proof too.
 DISTANCE_IF_SINGLE = 2.0
 DISTANCE_IF_REPEATED = 0.25
-# So many distinct values have a range worth the name.
+# Fewer distinct values than this have no range worth the name, so it is measured from 0.
 FEWEST_OTHER_VALUES = 3
 # Among counts or amounts that reach this size, a negative code is apart by its sign alone.
 SMALLEST_AMOUNT = 10
@@ -78,7 +76,7 @@ class MissingCodes:
 
 def _shown(value: float) -> str:
     """As many digits as single precision holds, since a binary file may store a code that way."""
-    return f"{value:.0f}" if value % 1 == 0 and abs(value) < SIZES_SUSPECT_ALONE[1] else f"{value:.7g}"
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e10 else f"{value:.7g}"
 
 
 def _is_code(value: float) -> bool:
@@ -91,26 +89,20 @@ def _likely_code(values: np.ndarray) -> float | None:
     if not len(finite) or not (_is_code(finite.min()) or _is_code(finite.max())):
         return None
     distinct, counts = np.unique(finite, return_counts=True)
-    if len(distinct) == 1:  # a sensor that was never fitted
-        return float(distinct[0]) if abs(distinct[0]) > SIZES_SUSPECT_ALONE[0] else None
     # A file may use several codes, so all are set aside at both ends.
-    low = len(list(takewhile(_is_code, distinct)))
-    high = len(distinct) - len(list(takewhile(_is_code, distinct[::-1])))
-    for rank in [*range(low), *range(high, len(distinct))] if low < high else []:
-        if _lies_apart(distinct[rank], counts[rank] > 1, distinct[low:high]):
-            return float(distinct[rank])
-    return None
+    codes = [*takewhile(_is_code, distinct), *takewhile(_is_code, distinct[::-1])]
+    others = np.setdiff1d(distinct, codes)
+    if len(others) < FEWEST_OTHER_VALUES:
+        others = np.union1d(others, [0])
+    repeated = distinct[counts > 1]
+    return next((float(code) for code in codes if _lies_apart(code, code in repeated, others)), None)
 
 
 def _lies_apart(code: float, repeated: bool, others: np.ndarray) -> bool:
     """`others` are the other distinct values, sorted."""
-    if not repeated and not SIZES_SUSPECT_ALONE[0] < abs(code) < SIZES_SUSPECT_ALONE[1]:
-        return False
     lowest, highest = float(others[0]), float(others[-1])
     if code < 0 <= lowest and highest >= SMALLEST_AMOUNT:
-        return True
+        return repeated or code != -1
     distance = max(lowest - code, code - highest)
-    if len(others) < FEWEST_OTHER_VALUES:
-        return distance > DISTANCE_IF_SINGLE * max(-lowest, highest, 1)
     needed = (DISTANCE_IF_REPEATED if repeated else DISTANCE_IF_SINGLE) * (highest - lowest)
-    return distance > needed and distance > np.diff(others).max()
+    return distance > needed and distance > np.diff(others).max(initial=1)

@@ -79,7 +79,8 @@ def _separates(mark: str, lines: list[str], decimal: str | None) -> bool:
     sample = rows[len(rows) // 3 :][:SAMPLED_LINES]
     cells = [_split(row, mark) for row in sample]
     widths = [len(row) for row in cells]
-    only_pads = len(set(widths)) > 1 and any("\t\t" in row.strip() for row in sample)
+    filled_widths = {len(list(filter(None, row))) for row in cells}
+    only_pads = len(filled_widths) < len({len(_split(row.rstrip(), mark)) for row in sample})
     if np.median(widths) <= 1 or (mark == "\t" and only_pads):
         return False
     if np.mean([_is_within_numbers(mark, row) for row in sample]) < 0.5:

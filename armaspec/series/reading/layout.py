@@ -61,10 +61,10 @@ def find_table(sheet: Sheet, decimal: str | None, take_first: bool) -> Table:
 
 def _first_row(lines: Lines, rows: np.ndarray) -> int:
     """The first plain row, or the first of the rows with gaps or faults just above it."""
-    rank = next((rank for rank, row in enumerate(rows) if lines.is_plain_row(row)), None)
-    if rank is None:
-        rank = next((rank for rank, row in enumerate(rows) if lines.is_row(row)), 0)
-    while rank and lines.is_row(rows[rank - 1]) and lines.cells(rows[rank - 1])[0].strip("-"):  # not a rule
+    rank = next((rank for rank, row in enumerate(rows) if lines.is_plain_row(row)), len(rows) - 1)
+    while rank and lines.is_row(rows[rank - 1]):
+        if rows[rank] - rows[rank - 1] > 1 and lines.has_text(rows[rank - 1]):
+            break  # a title that starts with a number
         rank -= 1
     above = int(rows[rank]) - 1
     if above < rows[0] or not lines.is_faulty_row(above):

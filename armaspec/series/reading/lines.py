@@ -41,18 +41,19 @@ class Lines:
         """Whether the line starts with a mark such as #."""
         return is_comment(self.sheet.cells[0].iat[row].lstrip())
 
+    def has_text(self, row: int) -> bool:
+        """Whether a cell is neither data nor a gap."""
+        return "text" in map(kind_of, self.cells(row))
+
     def is_plain_row(self, row: int) -> bool:
         """Whether the line holds no text, and a value beside its time."""
-        cells = self.cells(row)
-        has_value = is_data(cells[0]) and any(map(is_data, cells[1:] or cells))
-        return has_value and "text" not in map(kind_of, cells)
+        first, *values = self.cells(row)
+        return is_data(first) and any(map(is_data, values or [first])) and not self.has_text(row)
 
     def is_row(self, row: int) -> bool:
         """Whether the line starts with data, or with a gap that no text follows."""
-        cells = self.cells(row)
-        if "text" in map(kind_of, cells):
-            return is_data(cells[0]) and row not in self.sheet.misfits
-        return bool(cells[0])
+        first = self.cells(row)[0]
+        return is_data(first) and row not in self.sheet.misfits if self.has_text(row) else bool(first)
 
     def is_names(self, row: int) -> bool:
         """Whether the line names most columns of values. A title fills one cell, and a rule holds dashes."""

@@ -38,8 +38,8 @@ def value_columns(table: Table, taken: list[Column]) -> list[Column]:
 def only_column(table: Table, candidates: list[Column]) -> Column:
     """The one candidate that holds numbers."""
     numeric = [column for column in candidates if column.kind == "number"] or candidates[:1]
-    if len(numeric) > 1:  # a station's number never changes
-        numeric = [column for column in numeric if (column.cells != column.cells.iat[0]).any()] or numeric
+    if len(numeric) > 1:
+        numeric = [column for column in numeric if column.changes] or numeric
     if len(numeric) == 1:
         return numeric[0]
     hint = ""

@@ -7,13 +7,15 @@ a time of its own and fills a regular grid best.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import without_missing
+from armaspec.series.reading.cells import GAPS
 from armaspec.series.reading.options import TIME
 from armaspec.series.reading.table import Clock, Column, Table, listing, loose
 from armaspec.series.time.calendar import calendar_days, with_centuries
@@ -43,7 +45,7 @@ SECOND = Part("seconds?|sec|ss", 0, 60, 1)
 HHMM = Part("hhmm|hrmn|hour|time", 0, 2400, 60)
 # A time of day such as 12:30, which its spelling identifies.
 CLOCK = Part("", 0, SECONDS_IN["day"], 1)
-_WITHIN_DAY = [(HOUR, MINUTE, SECOND), (HHMM,), (CLOCK,)]
+_WITHIN_DAY: list[tuple[Part, ...]] = [(HOUR, MINUTE, SECOND), (HHMM,), (CLOCK,)]
 _WITHIN_YEAR = [
     *((MONTH, DAY, *within_day) for within_day in _WITHIN_DAY),
     (QUARTER,),
@@ -57,13 +59,13 @@ CONFIRMING_SHARE = 0.5
 # Numbers up to this one may count weeks, so only a name makes them days of the year.
 MOST_WEEKS = 53
 
-# The column that is read as each part.
-Fields = dict[Part, Column]
+# Each part of a reading, and the column that is read as it.
+Fields = tuple[tuple[Part, Column], ...]
 
 
 def regularity(times: pd.Index) -> float:
-    """The share of a regular grid that the times fill: 0 if they have none, and -1 if some repeat."""
-    return filled_share(times) if times.dropna().is_unique else -1.0
+    """The share of a regular grid that the times fill, and 0 if they have none or repeat."""
+    return filled_share(times) if times.dropna().is_unique else 0.0
 
 
 @dataclass(frozen=True)
@@ -75,30 +77,29 @@ class SplitTime:
     base: np.ndarray | pd.DatetimeIndex
     rows: np.ndarray
 
-    def refined(self, columns: list[Column], chosen: bool = False) -> Clock | None:
-        """The best reading with some of `columns` or, if the user has `chosen` them, with all.
+    def refined(self, columns: list[Column], chosen: bool) -> Clock | None:
+        """The best reading with some of `columns`, or with all if `chosen`. None if the anchor is best alone.
 
-        None where the anchor is best alone. Columns without the names of parts count only if confirmed.
+        A column without the name of a part counts only where the anchor repeats and the times confirm it.
         """
-        merits = []
         repeats = not pd.Index(self.base[self.rows]).dropna().is_unique
-        for fields in self._readings(columns, chosen):
+        merits = {}
+        for fields in dict.fromkeys(self._readings(columns, chosen)):
+            guesses = sum(not is_named(*field) for field in fields)
+            if len(fields) < len(columns) - 1 if chosen else guesses and not repeats:
+                continue
             times, complete = self._times(fields, self.rows)
-            share = regularity(times)
-            if share > 0:
-                share *= times.notna().sum() / complete.sum()
-            guesses = sum(not is_named(*field) for field in fields.items())
-            is_confirmed = not guesses or (repeats and share >= CONFIRMING_SHARE)
-            if len(fields) == len(columns) - 1 if chosen else is_confirmed:
-                # Of equal readings the shortest wins, but a constant part, such as 50 minutes past, is kept.
-                # Where times repeat anyway, the longest gives the most useful message.
-                changing = sum(column.cells.iloc[self.rows].nunique() > 1 for column in fields.values())
-                merits.append(((share, -guesses, -changing * (share > 0), len(fields)), fields))
-        best = max(merits, key=lambda merit: merit[0], default=(None, {}))[1]
+            share = regularity(times) * times.notna().sum() / max(complete.sum(), 1)
+            # Of equal readings the shortest wins, but a constant part, such as 50 minutes past, is kept.
+            # Where none is regular, the longest gives the most useful message.
+            changing = sum(column.cells.iloc[self.rows].nunique() > 1 for _, column in fields) if share else 0
+            if chosen or not guesses or share >= CONFIRMING_SHARE:
+                merits[fields] = (share, -guesses, -changing, len(fields))
+        best = max(merits, key=merits.__getitem__, default=())
         return self._clock(best) if best else None
 
     def _clock(self, fields: Fields) -> Clock:
-        columns = [self.anchor, *fields.values()]
+        columns = [self.anchor, *dict(fields).values()]
         times, complete = self._times(fields, slice(None))
         if (wrong := complete & times.isna()).any():
             names = listing(column.name for column in columns)
@@ -108,36 +109,38 @@ class SplitTime:
 
     def _readings(self, columns: list[Column], chosen: bool) -> Iterator[Fields]:
         """Ever longer readings: each part is the column named for it, or else the next in line."""
-        yield {}
+        yield ()
+        schemes = _WITHIN_YEAR
+        if isinstance(self.base, pd.DatetimeIndex):
+            schemes = _WITHIN_DAY if self.base[self.rows].dropna().is_normalized else []
         position = columns.index(self.anchor)
         before = columns[:position]
         after = columns[position + 1 :]
-        is_dated = isinstance(self.base, pd.DatetimeIndex)
-        if isinstance(self.base, pd.DatetimeIndex) and not self.base[self.rows].dropna().is_normalized:
-            return
-        for scheme in _WITHIN_DAY if is_dated else _WITHIN_YEAR:
-            for line in (after, before[::-1][:2] + after, before[-2:] + after):  # y m d, d m y and m d y
-                fields: Fields = {}
-                for part in scheme:
-                    named = [column for column in before + after if is_named(part, column)]
-                    unused = [column for column in named + line if column not in fields.values()]
-                    if not unused or not self._can_be(part, unused[0], chosen):
-                        break
-                    fields = fields | {part: unused[0]}
-                    yield fields
+        named = cache(lambda part: [column for column in before + after if is_named(part, column)])
+        can_be = cache(self._can_be)
+        lines = (after, before[::-1][:2] + after, before[-2:] + after)  # y m d, d m y and m d y
+        for scheme, line in product(schemes, lines):
+            fields: Fields = ()
+            for part in scheme:
+                used = dict(fields).values()
+                column = next((column for column in named(part) + line if column not in used), None)
+                if column is None or not can_be(part, column, chosen):
+                    break
+                fields += ((part, column),)
+                yield fields
 
     def _can_be(self, part: Part, column: Column, chosen: bool) -> bool:
         values = _part_values(part, column.cells.iloc[self.rows])
         values = values[~np.isnan(values)]
-        may_be_weeks = part is DAY_OF_YEAR and values.max(initial=0) <= MOST_WEEKS
-        if not (chosen or is_named(part, column)) and (may_be_weeks or loose(column.title) == "week"):
-            return False
+        may_be_weeks = loose(column.title) == "week" or (part is DAY_OF_YEAR and (values <= MOST_WEEKS).all())
+        if (may_be_weeks and not chosen) or part is CLOCK:
+            return is_named(part, column)
         return _in_range(part, values).sum() > SHARE_IN_RANGE * len(values)
 
     def _times(self, fields: Fields, rows: np.ndarray | slice) -> tuple[pd.DatetimeIndex, np.ndarray]:
         """The times of some rows, NaT where there is none, and whether each row has all its parts."""
         base = self.base[rows]
-        values = {part: _part_values(part, column.cells.iloc[rows]) for part, column in fields.items()}
+        values = {part: _part_values(part, column.cells.iloc[rows]) for part, column in fields}
         complete = ~np.any([pd.isna(base), *map(np.isnan, values.values())], axis=0)
         valid = np.all([complete, *(_in_range(part, values[part]) for part in values)], axis=0)
         if HHMM in values:
@@ -173,10 +176,13 @@ def is_named(part: Part, column: Column) -> bool:
 
 def _part_values(part: Part, cells: pd.Series) -> np.ndarray:
     """Numbers from cells such as "3", "Mar", "M03" or "Q1": NaN at a gap, and -1 if unreadable."""
-    codes, spellings = pd.factorize(without_missing(cells.astype(TEXT)))
+    codes, spellings = pd.factorize(cells.astype(TEXT))
     if part is CLOCK:
-        return np.append(clock_seconds(pd.Series(spellings)), np.nan)[codes]
-    return np.array([*(_part_value(part, text) for text in spellings.tolist()), np.nan])[codes]
+        values = clock_seconds(pd.Series(spellings).str.strip())
+    else:
+        values = np.array([_part_value(part, text.strip()) for text in spellings.tolist()])
+    is_gap = [text.strip() in GAPS for text in spellings.tolist()]
+    return np.append(np.where(is_gap, np.nan, values), np.nan)[codes]
 
 
 def _part_value(part: Part, text: str) -> float:

@@ -64,6 +64,11 @@ class Column:
         return self.kind == "number" or (self.kind == "missing" and bool(self.title))
 
     @cached_property
+    def changes(self) -> bool:
+        """Whether the cells differ, as those of a station's number do not."""
+        return bool((self.cells != self.cells.iat[0]).any())
+
+    @cached_property
     def is_margin(self) -> bool:
         """Whether the column is unnamed and mostly empty, as are the settings beside a scope's samples."""
         return self.is_text and not self.title and (self.cells == "").mean() > 0.5
