@@ -1,7 +1,7 @@
 """Files to tables, and tables to a series.
 
 A file is opened (`sources`) and split into a `Sheet` of cells (`delimited`, `spaced`, `workbooks`), in which
-a `Table` is found (`layout`, `blocks`, `header`, `across`). Binary formats give tables (`arrays`, `netcdf`).
+a `Table` is found (`lines`, `layout`, `header`, `across`). Binary formats give tables (`arrays`, `netcdf`).
 The time comes from some of the columns (`timecolumns`, `splitdates`, `timevalues`), and the series from
 another (`selection`, `codes`, `assembly`).
 """

@@ -16,12 +16,13 @@ from armaspec.series.time.spellings import month_number
 FEWEST_TIMES_ACROSS = 5
 _YEAR = re.compile(r"(1[5-9]|2[01])\d\d")
 # NOAA's climate indices open with their first and last year in place of a header.
-_YEAR_RANGE = re.compile(r"\A *(\d{4}) +\d{4} *(?=\r?\n *\1( +\S+){12} *\r?\n)")
+_YEAR_RANGE = re.compile(r"\A *(\d{4})([ \t]) *\d{4}\s*?(?=\r?\n *\1([ \t]+\S+){12}\s*?\n)")
+_MONTH_HEADER = "Year Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 
 
 def with_month_header(text: str) -> str:
     """The text with the names of the months in place of an opening range of years."""
-    return _YEAR_RANGE.sub("Year Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", text)
+    return _YEAR_RANGE.sub(lambda found: _MONTH_HEADER.replace(" ", found[2]), text)
 
 
 def upright(sheet: Sheet) -> Sheet:

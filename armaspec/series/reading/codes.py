@@ -13,8 +13,8 @@ from armaspec.series.time.placement import RowNamer
 
 Missing = float | str | Iterable[float | str] | None
 
-# Runs of nines such as -99.99 and 9999, -1, -9, and the huge fill values of netCDF and Fortran.
-_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-0\.99+|-9(\.9)?|-1|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
+# Runs of nines such as -99.99 and 9999, -1, -9, the lowest 16-bit numbers, and huge fill values.
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+|-0\.99+|-9(\.9)?|-1|-3276[78]|-?1e\+(20|3\d)|9\.9\d*e\+3\d")
 # A binary file may store -99.99 with this relative error.
 SINGLE_PRECISION = 1e-7
 # How far outside the other values a code must lie, in units of their range. A repeat is proof too.

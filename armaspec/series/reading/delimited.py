@@ -67,45 +67,44 @@ def _cells(lines: pd.Series, separator: str, quoting: int) -> pd.DataFrame:
     return cells
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = " ".join(re.split(r"[ \t]+", line.strip()))
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-
-
 def _separates(mark: str, lines: list[str], decimal: str | None) -> bool:
     """Whether `mark` splits most rows. Where it could be part of a number, that needs confirming."""
     rows = [line for line in lines if re.search(r"\d", line) and not line.startswith(COMMENT_MARKS)] or lines
-    sample = rows[len(rows) // 3 :][:SAMPLED_LINES]
-    cells = [_split(row, mark) for row in sample]
-    widths = [len(row) for row in cells]
-    filled_widths = {len(list(filter(None, row))) for row in cells}
-    only_pads = len(filled_widths) < len({len(_split(row.rstrip(), mark)) for row in sample})
-    if np.median(widths) <= 1 or (mark == "\t" and only_pads):
+    sample = rows[len(rows) // 3 :: max(len(rows) // SAMPLED_LINES, 1)]
+    split = [cells for row in sample if len(cells := _split(row, mark)) > 1]
+    widths = set(map(len, split))
+    filled_widths = {len(list(filter(None, cells))) for cells in split}
+    only_pads = len(filled_widths) < len(widths) and any("\t\t" in row.strip() for row in sample)
+    if 2 * len(split) < len(sample) or (mark == "\t" and only_pads):
         return False
-    if np.mean([_is_within_numbers(mark, row) for row in sample]) < 0.5:
+    if 2 * sum(_is_within_numbers(mark, row) for row in sample) < len(split):
         return True
-    if mark == decimal:
-        return False
-    # "1,5" and "1 234" are one number or two: the header settles it, or rows that are all alike.
-    above = lines[: lines.index(sample[0])]
-    header = next(filter(_is_only_words, reversed(above)), "")
-    is_named = len(_split(header.lstrip("# "), mark)) in set(widths) - {1}
-    split_rows = [row for row in cells if "text" not in map(kind_of, row[:1])]
-    all_split = 2 * len(split_rows) > len(cells) and min(map(len, split_rows)) > 1
-    return (is_named and mark == ",") or (all_split and (is_named or not header or _counts(split_rows)))
+    # "1,5" and "1 234" are one number or two: the header settles it, or a first column like a time.
+    above = reversed(lines[: lines.index(sample[0])])
+    header = next(
+        (line for line in above if kind_of(line) == "text" and not _is_within_numbers(mark, line)), ""
+    )
+    is_named = len(_split(header.lstrip("# "), mark)) in widths
+    all_split = len(split) == sum(mark in row or is_data(row) for row in sample)
+    firsts = [cells[0] for cells in split]
+    is_confirmed = is_named or _advance(firsts) or (not header and set(map(kind_of, firsts)) == {"number"})
+    return mark != decimal and ((is_named and mark == ",") or (all_split and is_confirmed))
 
 
-def _is_within_numbers(mark: str, row: str) -> bool:
-    pieces = [word for word in row.split() if "," in word] if mark == "," else [row]
-    return all(kind_of(piece) == "number" and not piece.endswith(",") for piece in pieces)
+def _split(line: str, mark: str) -> list[str]:
+    """The cells of a line, with a stand-in for quoted text."""
+    line = re.sub(r'"[^"]*"', "x", line)
+    return re.split(r"[ \t]+", line.strip()) if mark == " " else line.split(mark)
 
 
-def _is_only_words(line: str) -> bool:
-    return kind_of(line) == "text" and not any(map(is_data, re.split(r"[,\s]", line)))
+def _is_within_numbers(mark: str, line: str) -> bool:
+    pieces = [piece for piece in (line.split() if mark == "," else [line.strip()]) if mark in piece]
+    return bool(pieces) and all(kind_of(piece) == "number" and not piece.endswith(",") for piece in pieces)
 
 
-def _counts(rows: list[list[str]]) -> bool:
-    """Whether the first cells are mostly one apart, as years and row numbers are."""
-    steps = np.diff(pd.to_numeric([row[0] for row in rows], errors="coerce"))
-    return len(steps) > 1 and bool(max(np.mean(steps == 1), np.mean(steps == -1)) > 0.5)
+def _advance(cells: list[str]) -> bool:
+    """Whether most cells are dates, though not as bare as "1990 1", or numbers that take one step."""
+    steps = np.diff(pd.to_numeric(cells, errors="coerce"))
+    dates = [kind_of(cell) == "time" and not re.search(r"\b\d+ \d+$", cell) for cell in cells]
+    steady = (steps == np.sort(steps)[len(steps) // 2]) & (steps != 0) if len(steps) > 1 else [False]
+    return bool(max(np.mean(dates), np.mean(steady)) > 0.5)

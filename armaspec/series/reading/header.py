@@ -34,8 +34,8 @@ def header_rows(lines: Lines, top: int, start: int) -> list[int]:
         return not lines.is_comment(row), sum(map(bool, cells)), not are_units
 
     nearest = next((rank for rank, row in enumerate(above) if is_nearest(row)), len(above))
-    rows = takewhile(lines.is_names, above[nearest : nearest + MAX_HEADER_ROWS])
-    return sorted(rows, key=merit, reverse=True)
+    unbroken = takewhile(lambda row: any(lines.cells(row)), above[nearest : nearest + MAX_HEADER_ROWS])
+    return sorted(filter(lines.is_names, unbroken), key=merit, reverse=True)
 
 
 def named_columns(sheet: Sheet, header: list[int], body: np.ndarray) -> list[Column]:

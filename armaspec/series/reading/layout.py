@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import COMMENT_MARKS, is_comment, is_data
+from armaspec.series.reading.cells import COMMENT_MARKS, is_comment, is_data, without_missing
 from armaspec.series.reading.header import header_rows, named_columns
 from armaspec.series.reading.lines import Lines
 from armaspec.series.reading.table import Sheet, Table
@@ -129,7 +129,8 @@ def _pauses(lines: Lines, rows: np.ndarray) -> Iterator[range]:
     times, values = (lines.sheet.cells[key].iloc[rows] for key in (lines.keys[0], lines.keys[:2][-1]))
     digitless = np.flatnonzero(~times.str.contains(r"\d"))
     after = 0
-    for rank in digitless[values.iloc[digitless].str.contains("[A-Za-z]")]:
+    words = without_missing(values.iloc[digitless]).str.contains("[A-Za-z]", na=False)
+    for rank in digitless[words]:
         if rank > after and not lines.is_row(rows[rank]):
             before = next((earlier for earlier in range(rank, 0, -1) if lines.is_row(rows[earlier])), 0)
             after = next((later for later in range(rank, len(rows)) if lines.is_row(rows[later])), len(rows))

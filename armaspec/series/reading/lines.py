@@ -15,10 +15,14 @@ _MISTYPED_NUMBER = re.compile(r"(\S+ )?\W*\d+[.,．]\d+\S*|\W*\d+\W*\w?")
 
 @dataclass(frozen=True)
 class Lines:
-    """The lines of a sheet, judged by their cells in the `keys`: the columns that mostly hold data."""
+    """The lines of a sheet, judged by their cells in the `keys`: the columns that mostly hold data.
+
+    The `margin` is the columns at their left that are mostly empty.
+    """
 
     sheet: Sheet
     keys: list[int]
+    margin: list[int]
 
     @classmethod
     def of(cls, sheet: Sheet, rows: np.ndarray) -> "Lines":
@@ -31,7 +35,8 @@ class Lines:
         # Stated gaps count too, in a column that has some data.
         stated = (sample != "") & (np.vectorize(kind_of, otypes=[object])(sample) != "text")
         counts = stated[data.any(axis=1)].sum(axis=0) * data.any(axis=0)
-        return cls(sheet, np.flatnonzero(2 * counts >= counts.max()).tolist())
+        keys = np.flatnonzero(2 * counts >= counts.max()).tolist()
+        return cls(sheet, keys, [key for key in range(keys[0]) if (sample[:, key] == "").mean() > 0.5])
 
     def cells(self, row: int) -> list[str]:
         """The line's cells in the keys."""
@@ -46,14 +51,21 @@ class Lines:
         return "text" in map(kind_of, self.cells(row))
 
     def is_plain_row(self, row: int) -> bool:
-        """Whether the line holds no text, and a value beside its time."""
+        """Whether the line holds a value beside its time, no text, and no label as a setting does."""
         first, *values = self.cells(row)
-        return is_data(first) and any(map(is_data, values or [first])) and not self.has_text(row)
+        is_labelled = any(self.sheet.cells[column].iat[row] for column in self.margin)
+        return (
+            is_data(first)
+            and any(map(is_data, values or [first]))
+            and not (self.has_text(row) or is_labelled)
+        )
 
     def is_row(self, row: int) -> bool:
         """Whether the line starts with data, or with a gap that no text follows."""
-        first = self.cells(row)[0]
-        return is_data(first) and row not in self.sheet.misfits if self.has_text(row) else bool(first)
+        cells = self.cells(row)
+        if row in self.sheet.misfits:
+            return all(map(is_data, filter(None, cells[:2])))
+        return is_data(cells[0]) if self.has_text(row) else bool(cells[0])
 
     def is_names(self, row: int) -> bool:
         """Whether the line names most columns of values. A title fills one cell, and a rule holds dashes."""

@@ -1,26 +1,58 @@
 """Choose the columns and rows of a table that make up its series."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from armaspec.errors import InputError
+from armaspec.series.limits import check_regressor_count
 from armaspec.series.reading.cells import kind_of
-from armaspec.series.reading.options import COLUMN, TIME
-from armaspec.series.reading.table import Clock, Column, Table, listing
-from armaspec.series.reading.timecolumns import is_bookkeeping
+from armaspec.series.reading.options import COLUMN, EXOG, TIME, ColumnNames, ReadOptions, listed
+from armaspec.series.reading.table import Clock, Column, Table, find_column, listing
+from armaspec.series.reading.timecolumns import find_clock, is_bookkeeping
 
 # Fewer rows than this may alternate between values and gaps by chance.
 FEWEST_DOUBLE_SPACED = 7
 
 
-@dataclass(frozen=True)
-class TimedRows:
-    """The `rows` of a table that belong to a series, and their `times`. None is every row, or no times."""
+class TimedRows(NamedTuple):
+    """The `rows` of a table that belong to a series, and their `times` if it has any."""
 
-    rows: np.ndarray | None
+    rows: np.ndarray | slice
     times: pd.Index | None
+
+
+class Choice(NamedTuple):
+    """The columns and rows of one series, or of several that are stacked."""
+
+    table: Table
+    clock: Clock
+    values: Column
+    regressors: list[Column]
+    timed: TimedRows
+
+
+def choose_series(
+    tables: list[Table], column: ColumnNames, exog: ColumnNames, labels: Column | None, options: ReadOptions
+) -> Choice:
+    """The columns that the user named and, where none is named for the values, the only one that is left."""
+    regressors = [find_column(tables, name, EXOG) for name in listed(exog)]
+    check_regressor_count(len(regressors))
+    others = [*regressors, labels] if labels else regressors
+    chosen = [find_column(tables, name, COLUMN) for name in listed(column)]
+    if not chosen and len(tables) > 1:
+        chosen = [_only_column(tables[0], [c for table in tables for c in value_columns(table, others)])]
+    table = next((table for table in tables if all(map(table.holds, chosen + others))), None)
+    if table is None:
+        raise InputError(
+            f"The columns {listing(c.name for c in chosen + others)} do not have the same times."
+        )
+    clock = find_clock(table, options, chosen, others, labels)
+    values = chosen[0] if chosen else _only_column(table, value_columns(table, clock.columns + others))
+    if values.number in [other.number for other in others]:
+        raise InputError(f"Column {values.name!r} cannot be both the series and its labels or in {EXOG}.")
+    return Choice(table, clock, values, regressors, timed_rows(table, clock, [values]))
 
 
 def value_columns(table: Table, taken: list[Column]) -> list[Column]:
@@ -35,7 +67,7 @@ def value_columns(table: Table, taken: list[Column]) -> list[Column]:
     return [column for column in free if not (column.is_margin or is_bookkeeping(table, column))] or free
 
 
-def only_column(table: Table, candidates: list[Column]) -> Column:
+def _only_column(table: Table, candidates: list[Column]) -> Column:
     """The one candidate that holds numbers."""
     numeric = [column for column in candidates if column.kind == "number"] or candidates[:1]
     if len(numeric) > 1:
@@ -56,10 +88,10 @@ def timed_rows(table: Table, clock: Clock, values: list[Column]) -> TimedRows:
     """The rows that count. Without times an empty row is a gap; with them it is nothing."""
     if clock.times is None:
         _refuse_double_spacing(table, values[0])
-        return TimedRows(None, None)
+        return TimedRows(slice(None), None)
     timeless = np.asarray(clock.times.isna())
     if not timeless.any():
-        return TimedRows(None, clock.times)
+        return TimedRows(slice(None), clock.times)
     for column in values:
         for row, cell in column.cells[timeless].items():
             if kind_of(str(cell)) != "missing":

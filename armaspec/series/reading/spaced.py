@@ -88,7 +88,7 @@ class Ruler:
         if is_row and (shape == self.shape or len(words) == 1 + self.joined_time):
             return words[:width]
         # The counts also agree where a remark makes up for an empty cell, or names start further right.
-        has_remark = is_row and width > 2 and re.fullmatch(r"\D{3,}", words[-1])
+        has_remark = is_row and width > 2 and re.fullmatch(r"[^\W\d]{3}\D*", words[-1])
         indented = self.aligned and width > 1 and line[: self.ends[1]].isspace()
         if len(words) == width and not (has_remark or indented):
             return words
@@ -101,7 +101,7 @@ class Ruler:
     def _by_position(self, line: str) -> list[str] | None:
         """Give each column the phrase, or else the words, in it alone. No value may be left over."""
         cells: list[list[str]] = [[] for _ in self.starts]
-        strays = []
+        strays: list[str] = []
         for phrase in _PHRASE.finditer(line):
             is_one_cell = len(self._columns_under(phrase)) == 1
             for piece in [phrase] if is_one_cell else _WORD.finditer(line, *phrase.span()):

@@ -93,7 +93,7 @@ class SplitTime:
             # Of equal readings the shortest wins, but a constant part, such as 50 minutes past, is kept.
             # Where none is regular, the longest gives the most useful message.
             changing = sum(column.cells.iloc[self.rows].nunique() > 1 for _, column in fields) if share else 0
-            if chosen or not guesses or share >= CONFIRMING_SHARE:
+            if times.notna().any() and (chosen or not guesses or share >= CONFIRMING_SHARE):
                 merits[fields] = (share, -guesses, -changing, len(fields))
         best = max(merits, key=merits.__getitem__, default=())
         return self._clock(best) if best else None
@@ -155,14 +155,14 @@ class SplitTime:
         return (base + within).where(valid), complete
 
 
-def years_in(column: Column) -> np.ndarray | None:
-    """The whole years, of two or four digits, in a column. None if it holds anything else."""
+def years_in(column: Column) -> np.ndarray:
+    """The years, of two or four digits, in a column."""
     # Spreadsheets often give the year only where it changes.
     years = pd.Series(_part_values(YEAR, column.cells)).ffill().to_numpy(copy=True)
-    stated = ~np.isnan(years)
-    if ((years[stated] >= 0) & (years[stated] < 100)).all():
-        years[stated] = with_centuries(years[stated])
-    return years if _in_range(YEAR, years).sum() > SHARE_IN_RANGE * stated.sum() else None
+    is_short = (years >= 0) & (years < 100)
+    if not (years >= 100).any():
+        years[is_short] = with_centuries(years[is_short])
+    return years
 
 
 def is_named(part: Part, column: Column) -> bool:
@@ -187,7 +187,7 @@ def _part_values(part: Part, cells: pd.Series) -> np.ndarray:
 
 def _part_value(part: Part, text: str) -> float:
     prefix = {QUARTER: "(?:qtr|q)? ?", MONTH: "m?"}.get(part, "")
-    if match := re.fullmatch(rf"{prefix}(\d+(?:[.,]\d*)?(?:e[-+]\d\d)?)", text, re.IGNORECASE):
+    if match := re.fullmatch(rf"{prefix}(\d+(?:[.,]\d*)?(?:e[-+]\d\d)?)\**", text, re.IGNORECASE):
         value = float(match[1].replace(",", "."))
         return value if part.seconds or value.is_integer() else -1.0
     return (month_number(text) or -1.0) if part is MONTH else -1.0

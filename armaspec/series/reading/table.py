@@ -112,6 +112,10 @@ class Table:
     left_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     remark: str = ""
 
+    def holds(self, column: Column) -> bool:
+        """Whether the column, under any of its names, is one of this table's."""
+        return any(own.number == column.number for own in self.columns)
+
     def where(self, row: int) -> str:
         """A row in the user's terms, such as "line 7"."""
         return f"{self.line_word} {self.lines[row]}"

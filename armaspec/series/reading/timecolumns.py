@@ -1,12 +1,13 @@
 """Decide which columns of a table give the time.
 
-Dates, years with the columns that refine them, and columns named like a time each propose the times, and the
-first that are regular are kept. If none are, the first proposal stands, so that placing it names the fault.
+The first of these is taken: dates, or years, with the columns that refine them; a column named like a time;
+a leading column that advances steadily. Faulty times are kept, so that placing them names the fault.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
@@ -45,8 +46,6 @@ SHARE_OF_STEPS_ALIKE = 0.6
 STEP_TOLERANCE = 0.35
 # So many values do not rise at every step by chance.
 FEWEST_RISING = 10
-# Months, hours and minutes wrap too, so a sample counter must run further than they do.
-SHORTEST_WRAP = 61
 
 
 def find_clock(
@@ -61,7 +60,7 @@ def find_clock(
     if labels is not None:  # the longest series stands for all
         stacked = labels.cells.groupby(labels.cells.mask(labels.cells == "")).indices
         rows = max(stacked.values(), key=len, default=rows)
-    search = Search(table, rows[:COMPARED_ROWS], options.dayfirst)
+    search = Search(table, rows[:COMPARED_ROWS], options.dayfirst, stacked=labels is not None)
     names = [] if options.time_is("across") else listed(options.time)
     if names and isinstance(options.time, str) and options.time not in [c.name for c in table.columns]:
         if options.time_is("none"):
@@ -73,7 +72,7 @@ def find_clock(
         return Clock([], table.times)
     taken = {column.number for column in [*values, *excluded]}
     free = [column for column in table.columns if column.number not in taken and not column.is_margin]
-    numeric = [column for column in free if column.could_be_series]
+    numeric = _past_constants([column for column in free if column.could_be_series])
     if not values and len(numeric) == 1:
         free.remove(numeric[0])  # the only numbers are the series
     return search.found(free)
@@ -81,7 +80,7 @@ def find_clock(
 
 def is_bookkeeping(table: Table, column: Column) -> bool:
     """Whether a column only restates the time or counts the rows."""
-    search = Search(table, np.arange(min(len(table.lines), COMPARED_ROWS)), None)
+    search = Search(table, np.arange(min(len(table.lines), COMPARED_ROWS)))
     return _is_time_name(column) or (_is_steady_name(column) and search.is_steady(column))
 
 
@@ -91,35 +90,34 @@ class Search:
 
     table: Table
     rows: np.ndarray
-    dayfirst: bool | None
+    dayfirst: bool | None = None
+    stacked: bool = False
 
     def chosen(self, columns: list[Column]) -> Clock:
         """The time in all the columns that the user has named."""
-        if len(columns) == 1:
-            return self._wrapping_counter(columns) or self._alone(columns[0])
-        for clock in self._proposals(columns, chosen=True):
-            if len(clock.columns) == len(columns):
-                return clock
-        raise InputError(
-            f"The columns {listing(column.name for column in columns)} do not make a time. Give "
-            f"{TIME} a year and its month, quarter or day, or a date and a time of day."
-        )
+        clock = self._dated(columns, chosen=True) if len(columns) > 1 else self._alone(columns[0])
+        if clock is None or len(clock.columns) < len(columns):
+            raise InputError(
+                f"The columns {listing(column.name for column in columns)} do not make a time. Give "
+                f"{TIME} a year and its month, quarter or day, or a date and a time of day."
+            )
+        return clock
 
     def found(self, columns: list[Column]) -> Clock:
         """The time in some of the columns, if any holds it."""
-        faulty = []
-        for clock in self._proposals(columns, chosen=False):
-            if self._is_regular(clock):
-                return clock
-            faulty.append(clock)
-        # An instrument's counter is a better clock than the moments at which its samples arrived.
-        if clock_of_counts := self._wrapping_counter(columns):
-            return clock_of_counts
-        if faulty:
-            return faulty[0]
+        clock = self._dated(columns, chosen=False)
+        named = [column for column in columns if column.kind == "time" or _is_time_name(column)]
+        if clock is None and named:
+            clock = self._alone(max(named, key=lambda column: column.cells.nunique()))
+        if clock is not None and not self._are_arrivals(clock):
+            return clock
+        numeric = _past_constants([column for column in columns if column.kind == "number"])
+        steady = next(filter(self.is_steady, [*numeric[:1], *filter(_is_steady_name, numeric[1:])]), None)
+        if clock is not None:  # an instrument's counter, which wraps, is the better clock
+            return self._alone(steady) if steady and not steady.cells.is_unique else clock
         # Years that nothing refines, or dates in an unknown spelling, are better refused than ignored.
         leading = [column for column in columns if column is columns[0] or not column.title]
-        last = self._steady(columns) or next(filter(_mentions_years, leading), None)
+        last = steady or next(filter(_mentions_years, leading), None)
         return self._alone(last) if last else Clock([], None)
 
     def is_steady(self, column: Column) -> bool:
@@ -138,31 +136,20 @@ class Search:
         alike = np.isclose(steps, usual, rtol=STEP_TOLERANCE, atol=0)
         return bool(one_way or alike.mean() >= SHARE_OF_STEPS_ALIKE)
 
-    def _is_regular(self, clock: Clock) -> bool:
-        return clock.times is not None and regularity(clock.times[self.rows]) >= CONFIRMING_SHARE
-
     def _alone(self, column: Column) -> Clock:
-        return Clock([column], column_times(self.table, column, self.dayfirst))
+        times = column_times(self.table, column, self.dayfirst)
+        may_wrap = not (self.stacked or _is_time_name(column))
+        return Clock([column], _unwrapped(self.table, times) if may_wrap else times)
 
-    def _proposals(self, columns: list[Column], chosen: bool) -> Iterator[Clock]:
-        named = list(filter(_is_time_name, columns))
-        dates = [column for column in columns if self._holds_dates(column)]
-        written = [column for column in dates if column.kind == "time"]
-        if len(written) > 1 and not set(named) & set(written) and sum(c.changes for c in written) > 1:
-            names = listing(column.name for column in written)
-            raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
-        for column in sorted(dates, key=lambda column: (column not in named, column not in written)):
-            yield self._from_dates(column, columns, chosen)
+    def _dated(self, columns: list[Column], chosen: bool) -> Clock | None:
+        """A column of dates, or one of years that others refine."""
+        if dates := list(filter(self._holds_dates, columns)):
+            return self._from_dates(_main_dates(dates), columns, chosen)
         # Only a name, or the user, makes years of numbers with two digits.
         declared = [column for column in columns if is_named(YEAR, column)] or columns[: int(chosen)]
         spelled = [column for column in columns if re.fullmatch(rf"{_YEAR}(\.0*)?", column.first_cell)]
-        for column in dict.fromkeys([*spelled, *declared]):
-            years = years_in(column)
-            split = None if years is None else SplitTime(self.table, column, years, self.rows)
-            if split and (clock := split.refined(columns, chosen)):
-                yield clock
-        others = [column for column in columns if column.kind == "time" or column in named]
-        yield from (self._alone(column) for column in others if column not in dates)
+        splits = (SplitTime(self.table, c, years_in(c), self.rows) for c in dict.fromkeys(spelled + declared))
+        return next(filter(None, (split.refined(columns, chosen) for split in splits)), None)
 
     def _holds_dates(self, column: Column) -> bool:
         """Whether the cells are dates, also as digits alone, which a station's number is not."""
@@ -179,30 +166,52 @@ class Search:
         try:
             return refined(column_times(self.table, dates, self.dayfirst))
         except AmbiguousDates as ambiguity:  # the time of day may show which order is regular
-            regular = list(filter(self._is_regular, map(refined, ambiguity.readings)))
+            clocks = map(refined, ambiguity.readings)
+            regular = [clock for clock in clocks if self._regularity(clock) >= CONFIRMING_SHARE]
             if len(regular) != 1:
                 raise
             return regular[0]
 
-    def _steady(self, columns: list[Column]) -> Column | None:
-        """The first column of numbers, or else one named like a counter, if it advances as a time does."""
-        numeric = [column for column in columns if column.kind == "number"]
-        return next(filter(self.is_steady, [*numeric[:1], *filter(_is_steady_name, numeric[1:])]), None)
+    def _regularity(self, clock: Clock) -> float:
+        return regularity(pd.Index(clock.times)[self.rows])
 
-    def _wrapping_counter(self, columns: list[Column]) -> Clock | None:
-        """A counter that starts again at 0 or 1, carried on so that a dropped sample is a gap."""
-        column = self._steady(columns)
-        if column is None or _is_time_name(column):
-            return None
-        counts = pd.to_numeric(column.cells, errors="coerce")
-        period = counts.max() - counts.min() + 1
-        restarts = counts.ffill().diff() < -period / 2
-        is_counter = counts.min() in (0, 1) and period >= SHORTEST_WRAP and not (counts % 1 > 0).any()
-        # A column that changes just where the counter restarts names stacked series.
-        changes = (other.cells[1:] != other.cells.shift()[1:] for other in self.table.columns)
-        if not (is_counter and restarts.any()) or any(map(restarts[1:].equals, changes)):
-            return None
-        return Clock([column], pd.Index(counts + period * restarts.cumsum(), name="sample"))
+    def _are_arrivals(self, clock: Clock) -> bool:
+        """Whether these are the uneven moments, under a second apart, at which samples reached a computer."""
+        times = pd.Index(clock.times)
+        is_dense = times.dtype.kind in "mM" and times.max() - times.min() < pd.Timedelta(seconds=len(times))
+        return is_dense and not self._regularity(clock)
+
+
+def _past_constants(columns: list[Column]) -> list[Column]:
+    """Without the numbers of a station or a sensor that open every row. A year is not one of them."""
+
+    def is_label(column: Column) -> bool:
+        return column.kind == "number" and not column.changes and not _mentions_years(column)
+
+    return list(dropwhile(is_label, columns)) or columns
+
+
+def _main_dates(dates: list[Column]) -> Column:
+    """The one that changes, or else the first that is named like a time."""
+    changing = [column for column in dates if column.changes] or dates[:1]
+    if len(changing) > 1 and not any(map(_is_time_name, changing)):
+        names = listing(column.name for column in changing)
+        raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
+    return max(changing, key=_is_time_name)
+
+
+def _unwrapped(table: Table, counts: pd.Index) -> pd.Index:
+    """Carry on a counter that starts again at 0 or 1, so that a dropped sample is a gap."""
+    if counts.dtype.kind != "i" or counts.min() not in (0, 1):
+        return counts
+    counts = counts.rename(counts.name or "sample")  # so that a slice from 1500 on is not taken for years
+    period = counts.max() - counts.min() + 1
+    restarts = np.diff(counts, prepend=counts[0]) < -period / 2
+    # A column that changes just where the counter restarts names stacked series, which must not be joined.
+    changes = ((column.cells != column.cells.shift()).to_numpy()[1:] for column in table.columns)
+    if not restarts.any() or any(np.array_equal(changed, restarts[1:]) for changed in changes):
+        return counts
+    return counts + period * np.cumsum(restarts)
 
 
 def _is_time_name(column: Column) -> bool:
@@ -216,7 +225,7 @@ def _is_steady_name(column: Column) -> bool:
 
 
 def _mentions_years(column: Column) -> bool:
-    """Whether most of the first cells hold a year, and the years run one way."""
+    """Whether most of the first cells hold a year, which seldom moves by more than one."""
     cells = column.cells.iloc[:SAMPLED_CELLS].astype(str)
     years = cells.str.extract(rf"(?<![\d.,])({_YEAR})(?![.,]?\d)")[0].dropna().astype(int)
-    return 2 * len(years) > len(cells) and (years.is_monotonic_increasing or years.is_monotonic_decreasing)
+    return 2 * len(years) > len(cells) and years.diff().abs().median() <= 1

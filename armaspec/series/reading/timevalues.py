@@ -27,8 +27,7 @@ def column_times(table: Table, column: Column, dayfirst: bool | None) -> pd.Inde
         times = _number_times(values[present], loose(column.title), table.day_zero)
         if not present.all():
             times = pd.Index(pd.Series(times, np.flatnonzero(present)).reindex(range(len(values))))
-    counts_rows = times.dtype.kind == "i" and times[0] in (0, 1)  # so no slice of them is taken for years
-    return times.rename(_name_with_unit(column) or ("sample" if counts_rows else None))
+    return times.rename(_name_with_unit(column))
 
 
 def _number_times(values: np.ndarray, name: str, day_zero: pd.Timestamp) -> pd.Index:
