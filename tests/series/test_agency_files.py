@@ -143,7 +143,9 @@ def test_a_suffix_that_may_scale_is_not_a_flag():
 # Codes for missing values
 
 
-@pytest.mark.parametrize("code", ["-1", "-9.99", "99.00", "999.0", "9999", "-99.9", "-999", "1e+20"])
+@pytest.mark.parametrize(
+    "code", ["-1", "-9.99", "99.00", "999.0", "9999", "-99.9", "-999", "-32767", "1e+20"]
+)
 def test_a_code_is_refused_until_it_is_explained(code):
     values = noise(30)
     text = "y\n" + "\n".join(code if row in (3, 9) else str(value) for row, value in enumerate(values))
@@ -467,3 +469,79 @@ def test_the_description_of_rate_and_gaps():
         "Read 2 series ('WDIR', 'WSPD'), time from 'YY', 'MM', 'DD', 'hh', 'mm': 138 values from "
         "2015-03-01 00:50:00 to 2015-03-03 23:50:00, 24 per day, 6 missing."
     )
+
+
+# One known series in further layouts
+
+YEARS = np.arange(1990, 2010)
+GAPPED = np.where(np.arange(20) == 9, NAN, noise(20))
+
+
+def yearly(pattern, header=""):
+    rows = [pattern.format(*row) for row in zip(YEARS, GAPPED, strict=True) if not np.isnan(row[1])]
+    return "\n".join([header, *rows] if header else rows) + "\n"
+
+
+YEARLY_LAYOUTS = {
+    "station number first": yearly("USGS\t01646500\t{}\t{}", "agency\tsite_no\tyear_nu\tmean_va"),
+    "title that starts with a number": yearly("north {} {}", "Gauge 7, since 1950\n"),
+    "spaces and decimal commas": yearly("{} {}").replace(".", ","),
+    "semicolons inside quotes": yearly('{},{},"dry; calm"', "year,y,note"),
+    "tabs that pad": yearly("a\t\t{}\t{}", "site\t\tyear\ty").replace("a\t\t199", "southernmost\t199"),
+    "flags of several kinds": yearly("{} {} ...", "year y flag").replace("...\n1995", "*..\n1995"),
+    "a mark on the year": yearly("{}*,{}", "year,y"),
+}
+
+
+@pytest.mark.parametrize("form", YEARLY_LAYOUTS)
+def test_years_keep_their_gap(form):
+    series = read(YEARLY_LAYOUTS[form])
+    assert_array_equal(series.index, YEARS)
+    assert_array_equal(series, GAPPED)
+
+
+def test_whole_numbers_below_a_title_are_not_decimals():
+    assert read("Flows\n1990,5\n1992,7\n1994,2\n1996,9\n").to_dict() == {1990: 5, 1992: 7, 1994: 2, 1996: 9}
+    assert_array_equal(read("Gauge 7\n1,5\n7,25\n3,5\n2,5\n"), [1.5, 7.25, 3.5, 2.5])
+
+
+def test_split_dates_as_numpy_saves_them():
+    months = pd.date_range("1990", periods=30, freq="MS")
+    np.savetxt(file := io.StringIO(), np.column_stack([months.year, months.month, noise(30)]))
+    assert list(read(file.getvalue()).index) == list(months)
+
+
+def test_the_hours_tell_day_from_month():
+    hours = pd.date_range("2021-05-01", periods=50, freq="h")
+    assert list(read(dated(hours, "%d.%m.%Y;%H:%M;", noise(50), "Datum;Anfang;Last")).index) == list(hours)
+
+
+def test_a_wrapping_counter_replaces_only_times_of_arrival():
+    def packets(seconds):
+        stamps = pd.Timestamp("2021") + pd.to_timedelta(np.arange(600) // 12 * seconds, "s")
+        rows = (f"{n % 256},{value},{stamps[n]}\n" for n, value in enumerate(noise(600)))
+        return "Sample Index,EEG,Timestamp\n" + "".join(rows)
+
+    assert_array_equal(read(packets(1)), noise(600))
+    with pytest.raises(InputError, match="Duplicate"):
+        read(packets(3600))
+
+
+def test_settings_above_a_table_without_times():
+    settings = "Channels\t1\t\nSamples\t20\t\n***End_of_Header***\t\t\nX_Value\tVoltage\tComment\n"
+    assert_array_equal(read(settings + "".join(f"\t{value}\n" for value in noise(20)), "Voltage"), noise(20))
+
+
+def test_a_second_table_under_the_same_title_and_names():
+    page = "(TAHITI - DARWIN)  PRESSURE\n\nYEAR" + "".join(f"{name:>5}" for name in MONTH_NAMES) + "\n"
+    assert_array_equal(read(page + month_rows() + page + month_rows("{:5.0f}")), BY_MONTH.ravel())
+
+
+def test_a_bad_last_row_is_not_a_note():
+    with pytest.raises(InputError, match="line 5"):
+        read("year a y\n1990 5.5 1\n1991 4.2 4\n1992 4.5 2\n1993 4.1 oops\n", "y")
+
+
+def test_stacked_series_without_names_are_not_joined():
+    with pytest.raises(InputError, match="--by"):
+        read("".join(f"{site},{1990 + n // 12},{n % 12 + 1},{n}.5\n" for site in "ab" for n in range(24)), 4)

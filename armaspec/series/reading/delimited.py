@@ -81,9 +81,8 @@ def _separates(mark: str, lines: list[str], decimal: str | None) -> bool:
         return True
     # "1,5" and "1 234" are one number or two: the header settles it, or a first column like a time.
     above = reversed(lines[: lines.index(sample[0])])
-    header = next(
-        (line for line in above if kind_of(line) == "text" and not _is_within_numbers(mark, line)), ""
-    )
+    words = (line for line in above if kind_of(line) == "text" and not _is_within_numbers(mark, line))
+    header = next(words, "")
     is_named = len(_split(header.lstrip("# "), mark)) in widths
     all_split = len(split) == sum(mark in row or is_data(row) for row in sample)
     firsts = [cells[0] for cells in split]

@@ -1,12 +1,12 @@
 """Find the lines that name the columns of a table."""
 
 import re
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 import numpy as np
 
 from armaspec.errors import InputError
-from armaspec.series.reading.cells import is_comment, is_data
+from armaspec.series.reading.cells import is_comment
 from armaspec.series.reading.lines import Lines
 from armaspec.series.reading.table import Column, Sheet
 
@@ -21,11 +21,8 @@ _UNIT = re.compile(
 def header_rows(lines: Lines, top: int, start: int) -> list[int]:
     """The nearest lines of names from `top` to the first row, `start`. That of the titles comes first."""
     above = range(start - 1, max(top, start - SEARCHED_ROWS) - 1, -1)
-
-    def is_nearest(row: int) -> bool:
-        """A title or a comment that holds a number may have as many cells as a row, by chance."""
-        is_apart = row < start - 1 or lines.is_comment(row)
-        return lines.is_names(row) and not (is_apart and any(map(is_data, lines.cells(row))))
+    candidates = list(dropwhile(lambda row: not lines.is_names(row) or lines.is_title(row, start), above))
+    unbroken = takewhile(lambda row: any(lines.cells(row)), candidates[:MAX_HEADER_ROWS])
 
     def merit(row: int) -> tuple[bool, int, bool]:
         """Titles are seldom a comment, name the most columns, and are not units."""
@@ -33,8 +30,6 @@ def header_rows(lines: Lines, top: int, start: int) -> list[int]:
         are_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells[1:]) >= len(cells)
         return not lines.is_comment(row), sum(map(bool, cells)), not are_units
 
-    nearest = next((rank for rank, row in enumerate(above) if is_nearest(row)), len(above))
-    unbroken = takewhile(lambda row: any(lines.cells(row)), above[nearest : nearest + MAX_HEADER_ROWS])
     return sorted(filter(lines.is_names, unbroken), key=merit, reverse=True)
 
 

@@ -62,9 +62,7 @@ def find_table(sheet: Sheet, decimal: str | None, take_first: bool) -> Table:
 def _first_row(lines: Lines, rows: np.ndarray) -> int:
     """The first plain row, or the first of the rows with gaps or faults just above it."""
     rank = next((rank for rank, row in enumerate(rows) if lines.is_plain_row(row)), len(rows) - 1)
-    while rank and lines.is_row(rows[rank - 1]):
-        if rows[rank] - rows[rank - 1] > 1 and lines.has_text(rows[rank - 1]):
-            break  # a title that starts with a number
+    while rank and lines.is_row(rows[rank - 1]) and not lines.is_title(rows[rank - 1], rows[rank]):
         rank -= 1
     above = int(rows[rank]) - 1
     if above < rows[0] or not lines.is_faulty_row(above):

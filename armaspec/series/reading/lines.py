@@ -53,12 +53,9 @@ class Lines:
     def is_plain_row(self, row: int) -> bool:
         """Whether the line holds a value beside its time, no text, and no label as a setting does."""
         first, *values = self.cells(row)
+        has_value = is_data(first) and any(map(is_data, values or [first]))
         is_labelled = any(self.sheet.cells[column].iat[row] for column in self.margin)
-        return (
-            is_data(first)
-            and any(map(is_data, values or [first]))
-            and not (self.has_text(row) or is_labelled)
-        )
+        return has_value and not (self.has_text(row) or is_labelled)
 
     def is_row(self, row: int) -> bool:
         """Whether the line starts with data, or with a gap that no text follows."""
@@ -72,6 +69,11 @@ class Lines:
         cells = self.cells(row)
         named = [bool(cell.strip("-=+:|")) for cell in cells[1:] or cells]
         return 2 * sum(named) >= len(named) and row not in self.sheet.misfits
+
+    def is_title(self, row: int, below: int) -> bool:
+        """Whether a line mixes words and numbers, and is a comment or stands apart from the row `below`."""
+        is_apart = below > row + 1 or self.is_comment(row)
+        return is_apart and self.has_text(row) and any(map(is_data, self.cells(row)))
 
     def is_faulty_row(self, row: int) -> bool:
         """Whether the line would be a row but for its first cell. It is then reported, not passed over."""

@@ -155,6 +155,11 @@ class SplitTime:
         return (base + within).where(valid), complete
 
 
+def opens_with_year(column: Column) -> bool:
+    """Whether the first cell could be a year of four digits."""
+    return YEAR.lowest <= _part_value(YEAR, column.first_cell) <= YEAR.highest
+
+
 def years_in(column: Column) -> np.ndarray:
     """The years, of two or four digits, in a column."""
     # Spreadsheets often give the year only where it changes.

@@ -19,6 +19,7 @@ from armaspec.series.reading.splitdates import (
     YEAR,
     SplitTime,
     is_named,
+    opens_with_year,
     regularity,
     years_in,
 )
@@ -108,7 +109,7 @@ class Search:
         clock = self._dated(columns, chosen=False)
         named = [column for column in columns if column.kind == "time" or _is_time_name(column)]
         if clock is None and named:
-            clock = self._alone(max(named, key=lambda column: column.cells.nunique()))
+            clock = self._alone(_likeliest(named))
         if clock is not None and not self._are_arrivals(clock):
             return clock
         numeric = _past_constants([column for column in columns if column.kind == "number"])
@@ -130,11 +131,9 @@ class Search:
         usual = np.quantile(steps, 0.5, method="lower") if len(steps) else 0
         if usual == 0:
             return False
-        one_way = (
-            not column.title and len(steps) >= FEWEST_RISING and (np.sign(steps) == np.sign(usual)).all()
-        )
+        one_way = len(steps) >= FEWEST_RISING and (np.sign(steps) == np.sign(usual)).all()
         alike = np.isclose(steps, usual, rtol=STEP_TOLERANCE, atol=0)
-        return bool(one_way or alike.mean() >= SHARE_OF_STEPS_ALIKE)
+        return bool((one_way and not column.title) or alike.mean() >= SHARE_OF_STEPS_ALIKE)
 
     def _alone(self, column: Column) -> Clock:
         times = column_times(self.table, column, self.dayfirst)
@@ -144,10 +143,10 @@ class Search:
     def _dated(self, columns: list[Column], chosen: bool) -> Clock | None:
         """A column of dates, or one of years that others refine."""
         if dates := list(filter(self._holds_dates, columns)):
-            return self._from_dates(_main_dates(dates), columns, chosen)
+            return self._from_dates(_likeliest(dates), columns, chosen)
         # Only a name, or the user, makes years of numbers with two digits.
         declared = [column for column in columns if is_named(YEAR, column)] or columns[: int(chosen)]
-        spelled = [column for column in columns if re.fullmatch(rf"{_YEAR}(\.0*)?", column.first_cell)]
+        spelled = list(filter(opens_with_year, columns))
         splits = (SplitTime(self.table, c, years_in(c), self.rows) for c in dict.fromkeys(spelled + declared))
         return next(filter(None, (split.refined(columns, chosen) for split in splits)), None)
 
@@ -191,13 +190,15 @@ def _past_constants(columns: list[Column]) -> list[Column]:
     return list(dropwhile(is_label, columns)) or columns
 
 
-def _main_dates(dates: list[Column]) -> Column:
-    """The one that changes, or else the first that is named like a time."""
-    changing = [column for column in dates if column.changes] or dates[:1]
-    if len(changing) > 1 and not any(map(_is_time_name, changing)):
-        names = listing(column.name for column in changing)
-        raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
-    return max(changing, key=_is_time_name)
+def _likeliest(columns: list[Column]) -> Column:
+    """Of several times that change, the finest of those that are named like one."""
+    changing = [column for column in columns if column.changes] or columns[:1]
+    if len(changing) == 1:
+        return changing[0]
+    if named := list(filter(_is_time_name, changing)):
+        return max(named, key=lambda column: column.cells.nunique())
+    names = listing(column.name for column in changing)
+    raise InputError(f"Several columns could be the time: {names}. Choose one with {TIME}.")
 
 
 def _unwrapped(table: Table, counts: pd.Index) -> pd.Index:
