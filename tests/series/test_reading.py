@@ -135,6 +135,7 @@ def test_hours(pattern):
     ("text", "values"),
     [
         ("flow\n1.5\n\n3\n7\n\n\n", [1.5, np.nan, 3, 7]),
+        ("flow\n-\n1.5\n-\n3\n", [1.5, np.nan, 3]),
         ("1.5\n \n3\n7", [1.5, np.nan, 3, 7]),
         ("flow\nNA\n1.5\n3\nNA\n", [np.nan, 1.5, 3, np.nan]),
         ('flow\n""\n1.5\n3\n""\n', [np.nan, 1.5, 3, np.nan]),

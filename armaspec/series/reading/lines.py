@@ -71,9 +71,11 @@ class Lines:
         return 2 * sum(named) >= len(named) and row not in self.sheet.misfits
 
     def is_title(self, row: int, below: int) -> bool:
-        """Whether a line mixes words and numbers, and is a comment or stands apart from the row `below`."""
+        """Whether a line is a rule, or mixes words and numbers apart from the row `below` or in a comment."""
+        cells = self.cells(row)
         is_apart = below > row + 1 or self.is_comment(row)
-        return is_apart and self.has_text(row) and any(map(is_data, self.cells(row)))
+        is_rule = not "".join(cells).strip("-")
+        return is_rule or (is_apart and self.has_text(row) and any(map(is_data, cells)))
 
     def is_faulty_row(self, row: int) -> bool:
         """Whether the line would be a row but for its first cell. It is then reported, not passed over."""
