@@ -82,9 +82,11 @@ class Candidate:
             return
         quick = self._with_descendants(proposal, request) if trusts_mixture and is_heaviest else None
         self.drawn = quick or sample(self.density, self.modes, request, self.rng, screening)
-        if self._tells_integral(proposal) and self.integral.method != "bridge":
+        if self.integral.method != "bridge":
             error = TUNING.precise_evidence_error if self.precise else TUNING.evidence_error
-            self.integral = by_bridge_sampling(self.density, self.drawn, proposal, error, self.rng)
+            bridged = by_bridge_sampling(self.density, self.drawn, proposal, error, self.rng)
+            if not self.density.is_wide or bridged.error < TUNING.max_wide_bridge_error:
+                self.integral = bridged
 
     def _tells_integral(self, proposal: Proposal) -> bool:
         """Whether the mixture's weights say more of it than the normal approximation does."""

@@ -150,8 +150,11 @@ class Tuning(NamedTuple):
     screening_margin_without_wall: float = 5.0
     screening_margin_precise: float = 20.0
     screening_batch: int = 400
-    # In many dimensions a less efficient mixture tells less of the integral than the normal approximation.
-    min_wide_efficiency: float = 0.04
+    # In many dimensions a less efficient mixture misses the mass toward a unit root. Its importance weights
+    # then fall short by up to three log units, which is more than the normal approximation does.
+    min_wide_efficiency: float = 0.2
+    # Bridge sampling finds that mass, unless the posterior and the mixture hardly overlap.
+    max_wide_bridge_error: float = 1.0
     # A minor model is resampled from its mixture if that is this efficient, to this effective sample size.
     min_resampling_efficiency: float = 0.1
     resampled_ess_share: float = 0.5
