@@ -12,7 +12,7 @@ from armaspec.sampling.detours import likeness_at, plan_detour
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.samples import Sample, judged
 from armaspec.sampling.screening import Screening
-from armaspec.sampling.tuning import TUNING
+from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.types import Matrix
 
 # Enough draws to tell whether any is near the wall.
@@ -113,20 +113,36 @@ def in_many_dimensions(
         found = nuts_and_descendants(density, normal.rough, normal.mode.basis, effort, descent, request, rng)
         if found.convergence.converged:
             return Attempt(found, is_final=True)
-    efforts = [TUNING.quick_and_wide] if normal.is_close else []
-    efforts += TUNING.careful_and_wide
+    effort = TUNING.quick_and_wide if normal.is_close else TUNING.careful_and_wide
     rough = normal.rough
-    for effort in efforts:
+    request.workers.tell(description="Sampling")
+    for _ in range(TUNING.max_wide_attempts):
         began = time.monotonic()
-        request.workers.tell(description="Sampling" if effort is efforts[0] else "Sampling with more effort")
         found = judged(density, run_nuts(density, rough, normal.mode.basis, effort, request, rng), request)
         if is_sound(density, found):
             return Attempt(found, is_final=True)
-        if not request.has_time_after(began):
+        if effort.thinning >= TUNING.max_thinning or not request.has_time_after(began):
             break
+        request.workers.tell(description="Sampling with more effort")
+        effort = TUNING.careful_and_wide if effort is TUNING.quick_and_wide else raised(effort, found)
         rough = rng.permutation(found.chains.points)
     # Without a wall there is no ridge for a mixture to find in so many dimensions.
     return Attempt(found, is_final=not density.has_wall)
+
+
+def raised(effort: Effort, found: Sample) -> Effort:
+    """The next effort, aimed at what these draws lack: shorter steps for divergences, and more for mixing."""
+    nuts = effort.nuts
+    convergence = found.convergence
+    divisor = TUNING.rejection_cut_if_smooth if convergence.smooth else TUNING.rejection_cut_if_divergent
+    target_accept = min(1 - (1 - nuts.target_accept) / divisor, TUNING.max_target_accept)
+    is_cut_short = found.chains.statistics["tree_depth"].mean() > nuts.maxdepth - 0.5
+    deepens = bool(is_cut_short or not convergence.smooth) and nuts.maxdepth < TUNING.max_depth
+    # A deeper tree doubles the steps, as thinning does.
+    doublings = 2 if found.ess_share < TUNING.min_ess_share and not convergence.mixed else 1
+    thinning = min(effort.thinning * 2 ** (doublings - deepens), TUNING.max_thinning)
+    nuts = nuts._replace(target_accept=target_accept, maxdepth=nuts.maxdepth + deepens)
+    return effort._replace(nuts=nuts, thinning=thinning)
 
 
 def wide_descent(density: LogDensity, normal: Approximation) -> Descent | None:

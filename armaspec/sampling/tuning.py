@@ -68,13 +68,16 @@ class Tuning(NamedTuple):
     # One mode, skewed, as in a short series or near a unit root.
     careful: Effort = Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=8))
     # What follows when there are too many dimensions for jumps, as for AR(30) on 300 points.
-    careful_and_wide: tuple[Effort, ...] = (
-        Effort(NutsSettings(tune=150, target_accept=0.85, maxdepth=5)),
-        # Shorter steps end the divergences of a strong season, and longer chains pass a root near the circle.
-        Effort(NutsSettings(tune=150, target_accept=0.95, maxdepth=6)),
-        Effort(NutsSettings(tune=200, target_accept=0.95, maxdepth=7), thinning=3),
-        Effort(NutsSettings(tune=600, target_accept=0.97, maxdepth=8), thinning=8),
-    )
+    careful_and_wide: Effort = Effort(NutsSettings(tune=150, target_accept=0.85, maxdepth=5))
+    # After a failure NUTS aims to reject so many times fewer steps. A strong season brings divergences. A
+    # short series that trends has none, and mixes slowly at any step size.
+    rejection_cut_if_divergent: float = 3.0
+    rejection_cut_if_smooth: float = 1.4
+    # The last attempt takes up to a hundred times as long as the first.
+    max_wide_attempts: int = 6
+    max_target_accept: float = 0.99
+    max_depth: int = 8
+    max_thinning: int = 16
     # Several modes, as for an order above the truth. Short trajectories do, since jumps move the draws.
     ladder: tuple[Effort, ...] = (
         Effort(NutsSettings(tune=200, target_accept=0.92, maxdepth=5), passes=(10, 20, 40, 80, 160)),

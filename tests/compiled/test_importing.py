@@ -5,14 +5,17 @@ import sys
 
 import pytest
 
+import armaspec
 from armaspec.compiled.importing import module_alone
 
 FIT_AND_THEN_IMPORT = """
 import sys, numpy as np, armaspec
 from armaspec.compiled.importing import array_stats, module_alone
 
+y = armaspec.Process([0.6], [0.3]).simulate(200, 1)
+
 def draws():
-    return armaspec.fit(armaspec.Process([0.6], [0.3]).simulate(200, 1), (1, 0, 1), seed=1, draws=200).idata.posterior.ar
+    return armaspec.fit(y, (1, 0, 1), seed=1, draws=200).idata.posterior.ar
 
 first = draws()
 print(*sorted({"nutpie", "arviz_stats", "arviz", "pytensor", "matplotlib", "scipy.stats"} & set(sys.modules)))
@@ -32,8 +35,6 @@ assert draws().equals(first)
 
 
 def test_a_fit_imports_neither_library_and_leaves_both_whole():
-    import armaspec
-
     # Compiling a model does import them.
     armaspec.fit(armaspec.Process([0.6], [0.3]).simulate(200, 1), (1, 0, 1), seed=1, draws=200)
     done = subprocess.run([sys.executable, "-c", FIT_AND_THEN_IMPORT], capture_output=True, text=True)

@@ -16,7 +16,7 @@ from armaspec.models.stand_ins import likelihood_of
 from armaspec.models.target import Target
 from armaspec.process.families import Arma
 from armaspec.process.polynomials import to_coefficients
-from armaspec.sampling import driver
+from armaspec.sampling import ladder
 from armaspec.sampling.tuning import TUNING, Effort
 from armaspec.series import as_observations
 from armaspec.series.mean import MeanModel
@@ -234,7 +234,7 @@ def test_white_noise_at_a_far_too_high_order_gives_one_answer():
 
 def test_giving_up_says_what_to_change(monkeypatch):
     feeble = Effort(NutsSettings(tune=10, target_accept=0.999, maxdepth=1), passes=(2,))
-    monkeypatch.setattr(driver, "TUNING", TUNING._replace(ladder=(feeble,)))
+    monkeypatch.setattr(ladder, "TUNING", TUNING._replace(ladder=(feeble,)))
     with pytest.warns(armaspec.ConvergenceWarning, match="lower the order"):
         fit = quiet_fit(Process().simulate(100, 1), (4, 0, 4))
     assert not fit.converged
