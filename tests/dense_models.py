@@ -18,6 +18,8 @@ MODELS = {
     "warped": Flexible(5, 0.3, 1.0, 1.0),
     "long warped": Flexible(8, -0.8, 1.0, 1.0),
 }
+# The likelihoods for gaps and segments take no slow factor.
+WITH_SLOW_FACTOR = MODELS | {"slow factor": Flexible(5, -0.2, 1.0, 1.0, 3, 0.7, 1.0)}
 DIFFERENCINGS = {
     "none": Differencing(),
     "once": Differencing(1),
@@ -42,12 +44,12 @@ def polynomial_of(pacf):
 
 def transfer(specification, pacf, omega):
     """θ/φ, scaled to start with 1."""
-    warp = specification.warp
 
     def at(z):
-        delay = (z - warp) / (1 - warp * z)
         value = 1.0
         for pair, own in specification.split(pacf):
+            warp = specification.slow_root if pair.prefix == "slow_" else specification.warp
+            delay = (z - warp) / (1 - warp * z)
             value = value * np.polyval(polynomial_of(own[pair.p :])[::-1], delay**pair.stride)
             value = value / np.polyval(polynomial_of(own[: pair.p])[::-1], delay**pair.stride)
         return value

@@ -16,9 +16,11 @@ from armaspec.models.pilot import Burg, burg, observed_series
 from armaspec.process.families import Specification
 from armaspec.process.kernels.autoregression import autoregression_marginal
 from armaspec.process.kernels.marginal import complete_marginal
+from armaspec.process.kernels.product import product_marginal
 from armaspec.process.lags import lag_products
+from armaspec.process.product_sums import ProductSums
 from armaspec.process.sums import WarpedSums
-from armaspec.process.warp import memory
+from armaspec.process.warp import memory, memory_of
 from armaspec.sampling.density import Evaluation
 from armaspec.series.regression import Standardised
 from armaspec.types import Array, Matrix, Vector
@@ -140,6 +142,7 @@ class CompleteLikelihood(Likelihood):
         self._lock = threading.RLock()
         self._plain_lags = np.zeros((0, 0))
         self._sums: dict[tuple[float, float], WarpedSums] = {}
+        self._product_sums: dict[Specification, ProductSums] = {}
 
     @cached_property
     def circular_lags(self) -> Matrix:
@@ -148,6 +151,10 @@ class CompleteLikelihood(Likelihood):
 
     def bound(self, specification: Specification) -> Bound:
         dof = {"dof": np.array(float(self.data.dof))}
+        if len(specification.factors) > 1:
+            main, slow = specification.factors
+            warps = {"warp": np.array(float(main.warp)), "slow_warp": np.array(float(slow.warp))}
+            return Bound(product_marginal, self._sums_for_product(specification)._asdict() | warps | dof)
         if self.uses_sums(specification):
             warp = {"warp": np.array(float(specification.warp))}
             return Bound(
@@ -178,13 +185,22 @@ class CompleteLikelihood(Likelihood):
         with self._lock:
             if key not in self._sums or self._sums[key].order < specification.size:
                 order = min(max(USUAL_ORDER, int(1.5 * specification.size)), self.data.length - 1)
-                reach = min(memory(order, specification.warp) + 1, self.data.length)
-                if self._plain_lags.shape[1] < reach:
-                    count = (
-                        min(4 * reach, max(reach, max_lags(self.data)), self.data.length) if floor else reach
-                    )
-                    self._plain_lags = lag_products(self.data.columns, count, circular=False)
-                self._sums[key] = WarpedSums.of(
-                    self.data.columns, self._plain_lags, specification.warp, order, floor
-                )
+                lags = self._lags_to(memory(order, specification.warp), 4 if floor else 1)
+                self._sums[key] = WarpedSums.of(self.data.columns, lags, specification.warp, order, floor)
             return self._sums[key]
+
+    def _sums_for_product(self, specification: Specification) -> ProductSums:
+        with self._lock:
+            if specification not in self._product_sums:
+                lags = self._lags_to(memory_of(specification), 1)
+                sums = ProductSums.of(self.data.columns, lags, specification, NOISE_FLOOR)
+                self._product_sums[specification] = sums
+            return self._product_sums[specification]
+
+    def _lags_to(self, lag: int, room: int) -> Matrix:
+        """Plain lag products. If they have to be computed, then ``room`` times as far."""
+        reach = min(lag + 1, self.data.length)
+        if self._plain_lags.shape[1] < reach:
+            count = min(room * reach, max(reach, max_lags(self.data)), self.data.length)
+            self._plain_lags = lag_products(self.data.columns, count, circular=False)
+        return self._plain_lags

@@ -177,6 +177,14 @@ def start_at(target: Target, coefficients: Vector) -> Vector:
     return target.parameters.free(target.with_(by_coefficients=True).parameters.pacf(coefficients))
 
 
+def in_coefficients(mode: Mode) -> Mode:
+    """A mode of the usual chart, carried over to that of the coefficients."""
+    coefficients, jacobian, _ = coefficient_bends(np.tanh(mode.point), np.zeros(len(mode.point)))
+    jacobian /= np.cosh(mode.point)[:, None] ** 2
+    logp = mode.logp - np.linalg.slogdet(jacobian).logabsdet
+    return Mode(coefficients, logp, jacobian.T @ mode.basis, mode.log_mass)
+
+
 def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tuple[Target, Mode]:
     """Move to the coefficients if the posterior is far from normal in the usual chart, and nearer in them."""
     data = target.likelihood.data
@@ -187,10 +195,7 @@ def in_better_chart(target: Target, mode: Mode, rng: np.random.Generator) -> tup
     # In few dimensions jumps mend what NUTS misses, and a gradient in the coefficients costs twice as much.
     if misfit < (MAX_WIDE_MISFIT if target.size > TUNING.mixture_reach else MAX_NARROW_MISFIT):
         return target, mode
-    coefficients, jacobian, _ = coefficient_bends(np.tanh(mode.point), np.zeros(target.size))
-    jacobian /= np.cosh(mode.point)[:, None] ** 2
     other = target.with_(by_coefficients=True)
-    logp = float(other.evaluate(coefficients[None]).logp[0])
-    moved = Mode(coefficients, logp, jacobian.T @ mode.basis, mode.log_mass)
+    moved = in_coefficients(mode)
     _, other_misfit = normal_draws(other.guide, moved, TRIAL_DRAWS, rng)
     return (other, moved) if other_misfit < misfit else (target, mode)

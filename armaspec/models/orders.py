@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from armaspec.models import newton
-from armaspec.models.flexible import FlexibleSearch, Grid
+from armaspec.models.flexible import FlexibleSearch, Grid, family_members
 from armaspec.models.search import MIN_NEWTON_ORDER, ModeSearch
 from armaspec.models.stand_ins import with_stand_in
 from armaspec.models.target import Target
@@ -113,7 +113,7 @@ def average_models(
     if grid:
         request.workers.tell(description="Searching the flexible family", total=None, completed=0)
         weighing, family = search_flexible(weighing, grid, rng)
-        for member in family.members():
+        for member in family_members(family, weighing.likelihood.data):
             probability = (1 - sum(models.values())) * np.exp(member.log_prior)
             entries.append(entry_for(weighing, member.specification, [member.mode], probability, rng))
     request.workers.tell(description="Screening orders", total=len(models), completed=0)
@@ -204,7 +204,6 @@ def tabulate(
         model = entry.target.specification
         integral = entry.candidate.integral
         found = convergence.get(model)
-        seasonal = model.pairs[1:]
         rows.append(
             {
                 "p": model.order[0],
@@ -220,8 +219,8 @@ def tabulate(
                 "divergences": found.divergences if found else 0,
                 "family": model.family,
                 "label": model.label,
-                "seasonal_p": sum(pair.p for pair in seasonal),
-                "seasonal_q": sum(pair.q for pair in seasonal),
+                "seasonal_p": model.seasonal_pair.p,
+                "seasonal_q": model.seasonal_pair.q,
             }
         )
     members = [row for row in rows if row["family"] == Flexible.family]

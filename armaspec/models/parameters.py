@@ -8,9 +8,11 @@ import numpy as np
 from armaspec.priors import Form, Prior
 from armaspec.priors.density import forms_of
 from armaspec.process.families import Specification
+from armaspec.process.kernels.leading import divide_rows_by_slow
 from armaspec.process.kernels.parameters import constrain_rows
 from armaspec.process.kernels.resultants import log_resultants
 from armaspec.process.polynomials import to_coefficients
+from armaspec.process.warp import slow_warp_in_main
 from armaspec.types import Array, Matrix, Vector
 
 # Keeps artanh finite.
@@ -28,7 +30,7 @@ class Parameters:
 
     @property
     def coefficient_count(self) -> int:
-        """How many of the free parameters are coefficients: none, or those of the first AR polynomial."""
+        """How many of the free parameters are coefficients: none, or the first AR polynomial's order."""
         return self.specification.pairs[0].p if self.by_coefficients else 0
 
     @cached_property
@@ -44,10 +46,16 @@ class Parameters:
         bounds = [self.prior.lower_bounds(pair.p, pair.q, self.observed) for pair in self.specification.pairs]
         return np.concatenate(bounds, dtype=float)
 
+    @property
+    def has_slow_factor(self) -> bool:
+        """Whether the model is a product of two autoregressions. Its coefficients are the whole filter's."""
+        return len(self.specification.factors) > 1
+
     @cached_property
     def arrays(self) -> dict[str, Array]:
         """By the names of the kernels' arguments."""
-        return layout_of(self.specification) | {
+        layout = layout_of(self.specification) | slow_layout_of(self.specification)
+        return layout | {
             "lower_bounds": self.lower_bounds,
             "coefficient_count": np.array(self.coefficient_count, dtype=np.int64),
             "upper_powers": np.concatenate([form.upper for form in self.forms], dtype=float),
@@ -59,6 +67,8 @@ class Parameters:
     def pacf(self, free: Array) -> Array:
         """For ``free`` of shape (..., size)."""
         rows = np.array(free, dtype=float, order="C").reshape(int(np.prod(free.shape[:-1])), free.shape[-1])
+        if self.has_slow_factor and self.by_coefficients:
+            rows = divide_rows_by_slow(rows, self.coefficient_count, slow_warp_in_main(self.specification))
         return constrain_rows(rows, self.lower_bounds, self.coefficient_count).reshape(free.shape)
 
     def free(self, pacf: Array) -> Array:
@@ -80,6 +90,16 @@ class Parameters:
                 logs = log_resultants(np.ascontiguousarray(ar), np.ascontiguousarray(-ma))
                 lowest = np.minimum(lowest, logs.distance - logs.cross)
         return lowest
+
+
+def slow_layout_of(specification: Specification) -> dict[str, Array]:
+    """What the kernels need to know of a slow factor, if there is one."""
+    if len(specification.factors) == 1:
+        return {}
+    return {
+        "main_order": np.array(specification.factors[0].size, dtype=np.int64),
+        "relative_warp": np.array(slow_warp_in_main(specification)),
+    }
 
 
 def layout_of(specification: Specification) -> dict[str, Array]:

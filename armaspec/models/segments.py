@@ -26,7 +26,7 @@ from armaspec.process.batch import processes_of
 from armaspec.process.batch.model import evenly_spaced
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Specification
-from armaspec.process.filtering import as_rows, ma_filter, quotient
+from armaspec.process.filtering import as_rows, ma_filter, padded, quotient
 from armaspec.process.kernels.no_data import no_marginal
 from armaspec.process.kernels.pooled import pooled_marginal
 from armaspec.process.kernels.recursions import inverse_memories
@@ -34,7 +34,6 @@ from armaspec.process.kernels.segment_kalman import filtered_segments_marginal
 from armaspec.process.kernels.segment_whitening import whitened_marginal
 from armaspec.process.segments import Group, JointLikelihood
 from armaspec.process.segments.pooled import Pool
-from armaspec.process.segments.sums import padded
 from armaspec.process.sums import WarpedSums
 from armaspec.process.warp import whitening_filter
 from armaspec.sampling.density import Evaluation

@@ -18,7 +18,7 @@ from armaspec.process.differencing import Differencing
 from armaspec.process.families import Specification
 from armaspec.process.kernels.observed import warped_loglik
 from armaspec.process.segments.sums import MEMORY_TOLERANCE
-from armaspec.process.warp import memory
+from armaspec.process.warp import memory_of
 from armaspec.types import Array, Vector
 
 WARPED_LOGLIK = KernelOp(warped_loglik)
@@ -50,7 +50,7 @@ class Law:
     @cached_property
     def shortfalls(self) -> Array:
         """The unseen differences after each segment that make it as long as `warped_loglik` needs."""
-        needed = memory(self.specification.size, self.specification.warp, MEMORY_TOLERANCE)
+        needed = memory_of(self.specification, MEMORY_TOLERANCE)
         lengths = np.array([segment.stop - segment.start for segment in self.segments])
         return np.maximum(needed - (lengths - self.differencing.degree), 0) * self.is_warped
 
@@ -86,11 +86,12 @@ class Law:
         return pm.logp(ARMA.dist(ar, ma, sigma, n=len(steps)), rows).sum()
 
     def _warped_logp(self, rows: Any, length: int, sigma: Any, pacf: Any) -> Any:
-        warp = self.specification.warp
-        reach = min(memory(self.specification.size, warp) + 1, length)
+        factors = self.specification.factors
+        sizes = {"order": factors[0].size, "memory": min(memory_of(self.specification) + 1, length)}
+        warps = {"warp": factors[0].warp, "slow_warp": factors[-1].warp}
 
         def loglik(series: Any) -> Any:
-            return WARPED_LOGLIK.of(pacf=pacf, warp=warp, memory=reach, series=series).value
+            return WARPED_LOGLIK.of(pacf=pacf, series=series, **sizes, **warps).value
 
         values = pt.vectorize(loglik, signature="(n)->()")(rows / sigma)
         return (values - length * log_scale(sigma)).sum()

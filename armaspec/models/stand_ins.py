@@ -104,10 +104,5 @@ def with_stand_in(
         if data.columns.size <= MAX_VALUES_WITH_REGRESSORS:
             likelihood.stand_in = CompleteLikelihood(replace(data, gaps=data.gaps[:0]))
             return likelihood
-    columns = (
-        np.vstack([np.ones(data.length), residual - residual.mean()]) if data.has_mean else residual[None]
-    )
-    likelihood.stand_in = CompleteLikelihood(
-        Standardised(columns, np.eye(len(columns)), has_mean=data.has_mean)
-    )
+    likelihood.stand_in = CompleteLikelihood(Standardised.of_residual(residual, data.has_mean))
     return likelihood

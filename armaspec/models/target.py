@@ -19,6 +19,7 @@ from armaspec.types import Array, Matrix, Vector
 
 # Angular frequencies, from low to high, at which a spectrum is watched.
 WATCHED_FREQUENCIES = np.array([0.03, 0.25, 0.9, 2.5])
+WATCHED_BESIDE_CORNER = np.array([0.2, 2.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Target(LogDensity):
     Attributes
     ----------
     by_coefficients
-        Whether the free parameters are an autoregression's coefficients.
+        Whether the free parameters are an autoregression's coefficients. With a slow factor they always are.
     is_averaged
         Whether it is one model of an average, where its spectrum is reported and its coefficients are not.
     max_memory
@@ -50,7 +51,7 @@ class Target(LogDensity):
     @cached_property
     def parameters(self) -> Parameters:
         """The charts and the prior."""
-        return Parameters(self.specification, self.prior, self.likelihood.data.observed, self.by_coefficients)
+        return Parameters(self.specification, self.prior, self.likelihood.data.observed, self.has_edge)
 
     @cached_property
     def bound(self) -> Bound | None:
@@ -98,12 +99,15 @@ class Target(LogDensity):
     def watched(self, points: Matrix) -> Matrix:
         pacf = self.parameters.pacf(points)
         if self.is_averaged:
-            return np.log(processes_of(self.specification, pacf).gain(WATCHED_FREQUENCIES).T)
+            # A slow factor acts around its corner, which is below all the usual frequencies.
+            corners = [1 - slow.warp for slow in self.specification.factors[1:]]
+            omega = np.r_[np.outer(corners, WATCHED_BESIDE_CORNER).ravel(), WATCHED_FREQUENCIES]
+            return np.log(processes_of(self.specification, pacf).gain(omega).T)
         return np.hstack(list(self.specification.coefficients(pacf).values()))
 
     @property
     def has_edge(self) -> bool:
-        return self.by_coefficients
+        return self.by_coefficients or len(self.specification.factors) > 1
 
     @property
     def ledge(self) -> Plane | None:

@@ -14,11 +14,15 @@ from armaspec.priors.base import lags_of
 from armaspec.priors.draws import draw_parameters
 from armaspec.priors.symbolic import scalar_term
 from armaspec.process.families import Arma, Specification
+from armaspec.process.kernels.apart import log_apart
+from armaspec.process.kernels.leading import divide_by_slow, divide_by_slow_pullback
 from armaspec.process.kernels.pairs import polynomials, polynomials_pullback
 from armaspec.process.kernels.parameters import constrain, constrain_pullback, log_prior
 from armaspec.types import Array
 
 CONSTRAIN = KernelOp(constrain, reverse=constrain_pullback)
+DIVIDE_BY_SLOW = KernelOp(divide_by_slow, reverse=divide_by_slow_pullback)
+LOG_APART = KernelOp(log_apart)
 LOG_PRIOR = KernelOp(log_prior)
 POLYNOMIALS = KernelOp(polynomials, reverse=polynomials_pullback)
 # PyMC starts each partial autocorrelation between these: near white noise, but off the wall through it.
@@ -43,11 +47,17 @@ class ToFree(Transform):
         lower = self._settings(inputs)["lower_bounds"]
         return pt.arctanh((2 * pacf - (1 + lower)) / (1 - lower))
 
+    def _constrained(self, free: Any, inputs: tuple[Any, ...]) -> Any:
+        settings = self._settings(inputs)
+        if self.parameters.has_slow_factor and self.parameters.by_coefficients:
+            free = DIVIDE_BY_SLOW.of(free=free, **settings).divided
+        return CONSTRAIN.of(free=free, **settings)
+
     def backward(self, free: Any, *inputs: Any) -> Any:
-        return pt.specify_shape(CONSTRAIN.of(free=free, **self._settings(inputs)).pacf, free.type.shape)
+        return pt.specify_shape(self._constrained(free, inputs).pacf, free.type.shape)
 
     def log_jac_det(self, free: Any, *inputs: Any) -> Any:
-        return CONSTRAIN.of(free=free, **self._settings(inputs)).log_jacobian
+        return self._constrained(free, inputs).log_jacobian
 
 
 def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> Any:
@@ -63,7 +73,10 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
     term = parameters.prior.term if specification.own_prior is None else None
 
     def logp(pacf: Any, *settings: Any) -> Any:
-        value = LOG_PRIOR.of(pacf=pacf, **constants | dict(zip(names, settings, strict=True))).value
+        arguments = constants | dict(zip(names, settings, strict=True))
+        value = LOG_PRIOR.of(pacf=pacf, **arguments).value
+        if parameters.has_slow_factor:
+            value += LOG_APART.of(pacf=pacf, **arguments).value
         if term is not None:
             for pair, own in specification.split(pacf):
                 value += scalar_term(term, *polynomials_of(Arma(pair.p, pair.q), own))

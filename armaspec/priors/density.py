@@ -9,7 +9,10 @@ from armaspec.priors.fisher import Jeffreys, Superharmonic, Tanaka
 from armaspec.priors.independent import Reference, Uniform
 from armaspec.process.arma import checked_coefficients
 from armaspec.process.families import Specification
+from armaspec.process.filtering import as_rows
+from armaspec.process.kernels.apart import log_apart
 from armaspec.process.polynomials import to_coefficients, to_pacf
+from armaspec.process.warp import slow_warp_in_main
 from armaspec.types import Array
 from armaspec.validation import one_of
 
@@ -48,15 +51,24 @@ def log_density_at(prior: Prior, pacf: Array, p: int, base: Form | None = None) 
 def forms_of(specification: Specification, prior: Prior) -> list[Form]:
     """The prior of each pair of a model: the family's own if it has one, and otherwise ``prior``."""
     if (powers := specification.own_prior) is not None:
-        return [Form(specification.size, powers, powers)]
+        return [Form(pair.p, own, own) for pair, own in specification.split(powers)]
     return [prior.form(pair.p, pair.q) for pair in specification.pairs]
+
+
+def log_apart_of(specification: Specification, pacf: Array) -> Array:
+    """For each row: the log of the weight that keeps a slow factor apart from the main one, or else 0."""
+    if len(specification.factors) == 1:
+        return np.zeros(len(pacf))
+    order = specification.factors[0].size
+    warp = slow_warp_in_main(specification)
+    return np.array([log_apart(row, order, warp).value for row in as_rows(pacf)])
 
 
 def log_prior_of(specification: Specification, prior: Prior, pacf: Array) -> Array:
     """For each row: the log density of the coefficients, or under a family's own prior of the ``pacf``."""
     if specification.own_prior is not None:
-        (form,) = forms_of(specification, prior)
-        return form.log_density(pacf)
+        parts = zip(forms_of(specification, prior), specification.split(pacf), strict=True)
+        return sum((form.log_density(own) for form, (_, own) in parts), log_apart_of(specification, pacf))
     return np.sum([log_density_at(prior, own, pair.p) for pair, own in specification.split(pacf)], axis=0)
 
 

@@ -5,7 +5,7 @@ from scipy.special import betaln
 
 from armaspec.errors import InputError
 from armaspec.priors.base import Form, Prior, lags_of
-from armaspec.priors.density import forms_of, log_density_at
+from armaspec.priors.density import forms_of, log_apart_of, log_density_at
 from armaspec.process.families import Specification
 from armaspec.types import Array
 
@@ -65,11 +65,22 @@ def draw_pacf(prior: Prior, p: int, q: int, count: int, rng: np.random.Generator
     return np.concatenate(batches)
 
 
+def draw_own_prior(specification: Specification, prior: Prior, count: int, rng: np.random.Generator) -> Array:
+    """Independent Beta laws. With a slow factor, a draw is kept as often as its weight for staying apart."""
+    forms = forms_of(specification, prior)
+    kept = np.zeros((0, specification.size))
+    while len(kept) < count:
+        pacf = np.hstack([beta_draws(form, count, rng) for form in forms])
+        if len(specification.factors) > 1:
+            pacf = pacf[log_apart_of(specification, pacf) > -rng.exponential(size=count)]
+        kept = np.vstack([kept, pacf])
+    return kept[:count]
+
+
 def draw_parameters(
     specification: Specification, prior: Prior, count: int, rng: np.random.Generator
 ) -> Array:
     """A model's partial autocorrelations, of shape (count, size)."""
     if specification.own_prior is not None:
-        (form,) = forms_of(specification, prior)
-        return beta_draws(form, count, rng)
+        return draw_own_prior(specification, prior, count, rng)
     return np.hstack([draw_pacf(prior, pair.p, pair.q, count, rng) for pair in specification.pairs])

@@ -55,8 +55,7 @@ def log_normaliser(prior: Prior, p: int, q: int) -> tuple[float, float]:
 def log_prior_integral(specification: Specification, prior: Prior) -> tuple[float, float]:
     """`log_normaliser` for a whole model."""
     if specification.own_prior is not None:
-        (form,) = forms_of(specification, prior)
-        return log_beta_integral(form), 0.0
+        return sum(map(log_beta_integral, forms_of(specification, prior))), 0.0
     values, errors = np.transpose([log_normaliser(prior, pair.p, pair.q) for pair in specification.pairs])
     return float(values.sum()), float(np.linalg.norm(errors))
 

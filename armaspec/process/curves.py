@@ -1,15 +1,15 @@
 """Integrals, peaks and sharp features of a batch of spectra, at any degree and warp."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
-from armaspec.process.families.base import Polynomials
 from armaspec.process.filtering import ar_filter, ma_filter
 from armaspec.process.grids import NODES, WEIGHTS
 from armaspec.process.kernels import walks
-from armaspec.process.warp import warped_frequency
+from armaspec.process.warp import relative_warp, warped_frequency
 from armaspec.types import Array
 
 # No frequency is further than π/4 over the degree from a centre, where 16 terms leave an error of 1e-15.
@@ -34,36 +34,54 @@ def taylor_table(polynomial: Array, intervals: int) -> Array:
     return fft.rfft(polynomial[..., None, :] * factors, 2 * intervals)
 
 
-def taylor_tables(polynomials: Polynomials) -> Iterator[tuple[Array, Array]]:
-    """The tables of φ and of θ, a few draws at a time."""
-    ar, ma = polynomials
-    intervals = intervals_for(max(ar.shape[1], ma.shape[1]))
-    size = max(1, TABLE_VALUES // (TERMS * intervals))
-    for start in range(0, len(ar), size):
-        part = slice(start, start + size)
-        yield taylor_table(ar_filter(ar[part]), intervals), taylor_table(ma_filter(ma[part]), intervals)
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """``scale`` × |θ/φ|² for each draw, where φ has the coefficients ``ar`` in the delay of ``warp``.
 
+    θ is the polynomial of ``ma``, as `walks.Second` places it.
+    """
 
-def warped_band(low: float, high: float, warp: float) -> list[float]:
-    """Both edges, kept within [0, π]."""
-    return np.clip(warped_frequency(np.array([low, high], dtype=float), warp), 0, np.pi).tolist()
+    ar: Array
+    ma: Array
+    warp: float
+    scale: Array
+    second: walks.Second = walks.MOVING_AVERAGE
 
+    def times_autoregression(self, other: "Curves") -> "Curves":
+        """For two autoregressions, in any delays."""
+        second = walks.Second(is_divisor=True, warp=float(relative_warp(other.warp, self.warp)))
+        return Curves(self.ar, -other.ar, self.warp, self.scale * other.scale, second)
 
-def band_integrals(polynomials: Polynomials, warp: float, low: float, high: float) -> Array:
-    """Each draw's ∫|θ/φ|² dω, for polynomials in the warped delay."""
-    band = warped_band(low, high, warp)
-    parts = [
-        walks.band_integrals(ar, ma, float(warp), *band, NODES, WEIGHTS)
-        for ar, ma in taylor_tables(polynomials)
-    ]
-    return np.concatenate(parts)
+    def _tables(self) -> Iterator[tuple[Array, Array]]:
+        """The tables of φ and of θ, a few draws at a time."""
+        intervals = intervals_for(max(self.ar.shape[1], self.ma.shape[1]))
+        own_intervals = intervals_for(self.ma.shape[1])
+        size = max(1, TABLE_VALUES // (TERMS * intervals))
+        for start in range(0, len(self.ar), size):
+            part = slice(start, start + size)
+            below = taylor_table(ar_filter(self.ar[part]), intervals)
+            yield below, taylor_table(ma_filter(self.ma[part]), own_intervals)
 
+    def _warped_band(self, low: float, high: float) -> list[float]:
+        """Both edges, kept within [0, π]."""
+        return np.clip(warped_frequency(np.array([low, high], dtype=float), self.warp), 0, np.pi).tolist()
 
-def highest_peaks(polynomials: Polynomials, warp: float, low: float, high: float) -> tuple[Array, Array]:
-    """The frequency and |θ/φ|² of each draw's highest local maximum in the band, or NaN."""
-    band = warped_band(low, high, warp)
-    omega, height = np.hstack([walks.highest_peaks(ar, ma, *band) for ar, ma in taylor_tables(polynomials)])
-    return warped_frequency(omega, -warp), height
+    def band_integrals(self, low: float, high: float) -> Array:
+        """Each draw's integral over plain frequency."""
+        band = self._warped_band(low, high)
+        parts = [
+            walks.band_integrals(ar, ma, self.second, float(self.warp), *band, NODES, WEIGHTS)
+            for ar, ma in self._tables()
+        ]
+        return self.scale * np.concatenate(parts)
+
+    def highest_peaks(self, low: float, high: float) -> tuple[Array, Array]:
+        """The frequency and the height of each draw's highest local maximum in the band, or NaN."""
+        band = self._warped_band(low, high)
+        omega, height = np.hstack(
+            [walks.highest_peaks(ar, ma, self.second, *band) for ar, ma in self._tables()]
+        )
+        return warped_frequency(omega, -self.warp), self.scale * height
 
 
 def nearest_roots(ar: Array) -> Array:

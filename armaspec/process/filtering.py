@@ -25,6 +25,13 @@ def as_rows(values: Array) -> Array:
     return np.require(values, float, ["C", "W"]).reshape(int(np.prod(values.shape[:-1])), values.shape[-1])
 
 
+def padded(values: Array, length: int) -> Array:
+    """The first entries of the last axis, with zeros after them if they are too few."""
+    result = np.zeros((*values.shape[:-1], length))
+    result[..., : values.shape[-1]] = values[..., :length]
+    return result
+
+
 def convolve(filters: Array, values: Array) -> Array:
     """The whole convolution of each row of ``values`` (draw, time) with its own filter."""
     if filters.shape[1] <= MAX_DIRECT:

@@ -12,6 +12,20 @@ from armaspec.process.warp import delay_responses, memory
 from armaspec.types import Matrix, Vector
 
 
+def toeplitz_of(lags: Vector) -> Matrix:
+    """The matrix of a row of lag products, in which each lag above 0 is held twice."""
+    return linalg.toeplitz(np.r_[lags[0], lags[1:] / 2])
+
+
+def floored_root(products: Matrix, floor: float) -> Matrix:
+    """The upper Cholesky factor, after adding at least ``floor`` times the first entry to the diagonal."""
+    while True:
+        try:
+            return linalg.cholesky(products + floor * products[0, 0] * np.eye(len(products)))
+        except np.linalg.LinAlgError:
+            floor = max(10 * floor, np.finfo(float).eps)
+
+
 @dataclass(frozen=True, eq=False)
 class WarpedSums:
     """For autoregressions up to some order.
@@ -62,16 +76,7 @@ class WarpedSums:
     @cached_property
     def root(self) -> Matrix:
         """The upper Cholesky factor of the series' Toeplitz matrix of ``lags``."""
-        floor = self.floor
-        while True:
-            try:
-                return linalg.cholesky(self._toeplitz(floor))
-            except np.linalg.LinAlgError:
-                floor = max(10 * floor, np.finfo(float).eps)
-
-    def _toeplitz(self, floor: float) -> Matrix:
-        own = self.lags[-1]
-        return linalg.toeplitz(np.r_[own[0] * (1 + floor), own[1:] / 2])
+        return floored_root(toeplitz_of(self.lags[-1]), self.floor)
 
     def combined(self, weights: Vector, order: int) -> "WarpedSums":
         """Those of one column, the sum of all with these ``weights``, up to a lower ``order``."""

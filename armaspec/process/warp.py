@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from armaspec.process.families import Specification
 from armaspec.process.filtering import ar_filter, as_rows
 from armaspec.process.kernels.recursions import FORGOTTEN
 from armaspec.process.kernels.warping import delay_rows
@@ -37,6 +38,22 @@ def memory(degree: int, warp: float, tolerance: float = FORGOTTEN) -> int:
     radii = abs(warp) ** -RADIUS_POWERS
     largest = (radii - abs(warp)) / (1 - abs(warp) * radii)
     return int(np.min((degree * np.log(largest) - np.log(tolerance)) / np.log(radii)))
+
+
+def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
+    """The `memory` of an autoregression, or of a product of them."""
+    return sum(memory(factor.size, factor.warp, tolerance) for factor in model.factors)
+
+
+def relative_warp(warp: float, base: float) -> float:
+    """The warp that takes the delay of ``base`` to that of ``warp``."""
+    return (warp - base) / (1 - warp * base)
+
+
+def slow_warp_in_main(model: Specification) -> float:
+    """The `relative_warp` of a model's slow factor: the m of E = (D − m)/(1 − mD)."""
+    main, slow = model.factors
+    return relative_warp(slow.warp, main.warp)
 
 
 def delayed(values: Array, warp: float, degree: int) -> Iterator[Array]:

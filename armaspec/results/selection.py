@@ -8,7 +8,7 @@ import xarray as xr
 
 from armaspec.errors import InputError
 from armaspec.process.differencing import Differencing
-from armaspec.process.families import Arma, Pair, SeasonalArma, Specification
+from armaspec.process.families import Arma, SeasonalArma, Specification
 from armaspec.results.components import Component, has_coefficients
 from armaspec.results.posterior import Posterior, Stream, joined_pacf
 from armaspec.results.tree import build_tree
@@ -21,8 +21,8 @@ ADDED_BY_THE_TREE = ("component", "p", "q")
 
 def sizes_of(specification: Specification) -> tuple[int, int, int, int]:
     """p, q, and the seasonal P and Q, which are 0 without a season."""
-    ordinary, *others = specification.pairs
-    seasonal = others[0] if others else Pair(0, 0)
+    ordinary = specification.pairs[0]
+    seasonal = specification.seasonal_pair
     return ordinary.p, ordinary.q, seasonal.p, seasonal.q
 
 

@@ -107,13 +107,15 @@ def is_sound(density: LogDensity, found: Sample) -> bool:
 def in_many_dimensions(
     density: LogDensity, normal: Approximation, request: Request, rng: np.random.Generator
 ) -> Attempt:
-    """Descendants if they suit, and then NUTS alone at one effort after another."""
-    if descent := wide_descent(density, normal):
-        effort = TUNING.quick_and_wide
+    """Many descendants, then few, and then NUTS alone at one effort after another."""
+    effort = TUNING.quick_and_wide if normal.is_close else TUNING.bent_and_wide
+    descents = wide_descents(density, normal)
+    for descent in descents:
         found = nuts_and_descendants(density, normal.rough, normal.mode.basis, effort, descent, request, rng)
         if found.convergence.converged:
             return Attempt(found, is_final=True)
-    effort = TUNING.quick_and_wide if normal.is_close else TUNING.careful_and_wide
+    if not (descents or normal.is_close):
+        effort = TUNING.careful_and_wide
     rough = normal.rough
     request.workers.tell(description="Sampling")
     for _ in range(TUNING.max_wide_attempts):
@@ -145,12 +147,23 @@ def raised(effort: Effort, found: Sample) -> Effort:
     return effort._replace(nuts=nuts, thinning=thinning)
 
 
-def wide_descent(density: LogDensity, normal: Approximation) -> Descent | None:
-    """Moves that lean on the normal approximation, if they are cheaper than NUTS."""
-    mode, rough, misfit = normal
+def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:
+    """Moves that lean on the normal approximation and are cheaper than NUTS, the most hopeful first."""
     count = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
-    if density.has_wall or count < 2 or not misfit < TUNING.max_misfit_for_descent:
-        return None
+    if density.has_wall or count < 2 or not np.isfinite(normal.misfit):
+        return []
+    few = Descent(
+        Normal(normal.mode.point, normal.mode.basis, normal.misfit), TUNING.few_descendants, moves=1
+    )
+    if not normal.misfit < TUNING.max_misfit_for_descent:
+        return [] if density.stand_in else [few]
+    many = many_descendants(density, normal, count)
+    return [many, many._replace(draws=few.draws)] if count > few.draws else [many]
+
+
+def many_descendants(density: LogDensity, normal: Approximation, count: int) -> Descent:
+    """For a posterior that is nearly normal, or whose stand-in is."""
+    mode, rough, misfit = normal
     # So many moves leave an effective sample size of about a third of the draws.
     moves = int(np.ceil(0.5 + misfit**2))
     detour = plan_detour(density, rough, mode.basis, TUNING.quick_and_wide)

@@ -47,6 +47,13 @@ class Standardised:
         """A complete series as it is."""
         return cls(series[None], np.eye(1))
 
+    @classmethod
+    def of_residual(cls, series: Vector, has_mean: bool) -> "Standardised":
+        """A complete series as it is, with no regressor but perhaps a mean."""
+        if not has_mean:
+            return cls.of_zero_mean(series)
+        return cls(np.vstack([np.ones(len(series)), series - series.mean()]), np.eye(2), has_mean=True)
+
     @property
     def length(self) -> int:
         """Of the columns."""

@@ -39,6 +39,7 @@ LAWS = {
     "airline": (SeasonalArma(0, 1, 0, 1, 4), Differencing(1, 1, 4), [40]),
     "flexible": (Flexible(4, 0.3, 1.0, 1.0), Differencing(), [90]),
     "flexible differenced": (Flexible(4, -0.2, 1.0, 1.0), Differencing(1), [90]),
+    "slow factor": (Flexible(4, -0.2, 1.0, 1.0, 3, 0.6, 1.0), Differencing(), [130]),
     "segments": (Arma(1, 1), Differencing(), [20, 31, 12]),
     "differenced segments": (Arma(1, 1), Differencing(1), [20, 31, 12]),
     "flexible segments": (Flexible(3, 0.2, 1.0, 1.0), Differencing(), [70, 80, 70]),

@@ -5,6 +5,7 @@ import pytest
 from dense_models import (
     DIFFERENCINGS,
     MODELS,
+    WITH_SLOW_FACTOR,
     complete_precision,
     gap_pattern,
     gaps_given_the_rest,
@@ -18,7 +19,7 @@ from armaspec.process.families import Arma, Flexible, SeasonalArma
 from armaspec.process.kernels.normals import TAIL, standard_normals
 
 PATTERNS = ["complete", "scattered", "ends", "run"]
-every_model = pytest.mark.parametrize("specification", MODELS.values(), ids=MODELS)
+every_model = pytest.mark.parametrize("specification", WITH_SLOW_FACTOR.values(), ids=WITH_SLOW_FACTOR)
 every_differencing = pytest.mark.parametrize("differencing", DIFFERENCINGS.values(), ids=DIFFERENCINGS)
 
 

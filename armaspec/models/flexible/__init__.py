@@ -2,5 +2,6 @@
 
 from armaspec.models.flexible.grid import MEMORIES, Grid
 from armaspec.models.flexible.search import FlexibleSearch
+from armaspec.models.flexible.slow import family_members
 
-__all__ = ["MEMORIES", "FlexibleSearch", "Grid"]
+__all__ = ["MEMORIES", "FlexibleSearch", "Grid", "family_members"]

@@ -61,6 +61,11 @@ def warp_at(step: int) -> float:
     return (stretch - 1) / (stretch + 1)
 
 
+def stretch_of(warp: float) -> float:
+    """By how much it stretches the lowest frequencies."""
+    return (1 + warp) / (1 - warp)
+
+
 def reach_at(step: int) -> float:
     """The reach of a step of the grid."""
     return 2 ** (step / 3)

@@ -19,11 +19,13 @@ from armaspec.priors import Form
 from armaspec.priors.draws import log_beta_integral
 from armaspec.process.families import Flexible
 from armaspec.sampling.modes import Mode
-from armaspec.types import Vector
+from armaspec.types import Array, Vector
 
 # Every warp is first tried up to this degree, on every second step.
 SCAN_DEGREE = 64
 FIRST_REACH_STEP = 7
+# A scan this many log units below the best may be stuck at a low reach, as on a steeply filtered series.
+MAX_SCAN_DEFICIT = 100.0
 # Around a fitted member, others are judged up to this many steps of the reach away.
 NEIGHBOURHOOD = 5
 # A fit has this many times a member's degree, so that it can judge larger members too.
@@ -58,6 +60,11 @@ def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible
     return float(at_zero + touching + gain @ gain / 2 + log_volume - log_prior_integral)
 
 
+def at_even_steps(log_shares: Vector, count: int) -> Array:
+    """The indexes at which the running total of the shares passes the middles of ``count`` equal steps."""
+    return np.searchsorted(np.cumsum(np.exp(log_shares))[:-1], (np.arange(count) + 0.5) / count)
+
+
 class Survey(NamedTuple):
     """At one warp: the log of prior × evidence for the members near the best, and the mode last fitted."""
 
@@ -89,6 +96,7 @@ class FlexibleSearch:
         self.target = target
         self.grid = grid
         self.surveys: dict[int, Survey] = {}
+        self._best_scan: Survey | None = None
 
     def run(self, earlier: Survey | None = None) -> None:
         """Survey the warps outward from the best, for as long as they carry weight.
@@ -120,10 +128,12 @@ class FlexibleSearch:
             if step % 2 == 0:
                 scans[step] = self._survey(place._replace(warp_step=step), None, SCAN_DEGREE)
                 place = scans[step].best
+        self._best_scan = max(scans.values(), key=lambda scan: scan.height)
         for step, scan in scans.items():
-            if self.grid.member(scan.best, LOOK_AHEAD).degree <= SCAN_DEGREE:
+            is_sound = scan.height > self._best_scan.height - MAX_SCAN_DEFICIT
+            if is_sound and self.grid.member(scan.best, LOOK_AHEAD).degree <= SCAN_DEGREE:
                 self.surveys[step] = scan
-        return max(scans.values(), key=lambda scan: scan.height).best
+        return self._best_scan.best
 
     def _survey(self, place: Place, survey: Survey | None, max_degree: int = MAX_DEGREE) -> Survey:
         """Fit a member, judge its neighbours by that fit, and move to the best of them until it stays."""
@@ -183,7 +193,15 @@ class FlexibleSearch:
         member = self.grid.member(place)
         return member, self._fit(member, place, self.surveys[place.warp_step]).mode
 
-    def members(self) -> list[Member]:
+    def rough(self) -> tuple[Flexible, Mode]:
+        """The best member of low degree, and its mode."""
+        if self._best_scan is None:
+            self._scan()
+        assert self._best_scan
+        member = self.grid.member(self._best_scan.best, max_degree=SCAN_DEGREE)
+        return member, self._fit(member, self._best_scan.best, self._best_scan).mode
+
+    def members(self, most: int = MEMBERS) -> list[Member]:
         """A few members that together stand for the family, at even steps of its weight.
 
         A random choice would make the spectrum at frequency 0 differ severalfold from seed to seed.
@@ -193,12 +211,11 @@ class FlexibleSearch:
         }
         places = sorted(log_weights, key=lambda place: (place.growth, place.warp_step, place.reach_step))
         logs = np.array([log_weights[place] for place in places])
-        count = MEMBERS if self.grid.member(self.best).degree < HIGH_DEGREE else MEMBERS_OF_HIGH_DEGREE
+        count = most if self.grid.member(self.best).degree < HIGH_DEGREE else MEMBERS_OF_HIGH_DEGREE
         total = np.logaddexp.reduce(logs)
-        picks = np.searchsorted(np.cumsum(np.exp(logs - total)), (np.arange(count) + 0.5) / count)
         chosen = []
         for index, times in zip(
-            *np.unique(np.minimum(picks, len(places) - 1), return_counts=True), strict=True
+            *np.unique(at_even_steps(logs - total, count), return_counts=True), strict=True
         ):
             place = places[index]
             log_multiple = np.log(times / count) + total - logs[index]

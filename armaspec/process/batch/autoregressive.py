@@ -20,10 +20,16 @@ MEMORIES_ACROSS_GAPS = 16
 class AutoregressiveProcesses(ModelProcesses):
     """The draws of one long autoregression."""
 
+    def _filters(self, max_lag: int | None = None) -> Array:
+        """Each draw's whitening filter."""
+        return whitening_filter(self.polynomials.ar, self.specification.warp, max_lag)
+
+    def _known_pacf(self) -> Array | None:
+        """The partial autocorrelations of those filters, if they are at hand."""
+        return None if self.specification.warp else as_rows(self.pacf)
+
     def _laws(self) -> Laws:
-        warp = self.specification.warp
-        filters = as_rows(whitening_filter(self.polynomials.ar, warp))
-        return WhiteningLaws(filters, known_pacf=None if warp else as_rows(self.pacf))
+        return WhiteningLaws(as_rows(self._filters()), self._known_pacf())
 
     def _values_per_draw(self) -> int:
         return memory(self.specification.size, self.specification.warp)
@@ -49,8 +55,7 @@ class AutoregressiveProcesses(ModelProcesses):
         return moments.ar_autocovariance(self.pacf, self.specification.warp, lags)
 
     def impulse_response(self, steps: int) -> Array:
-        filters = whitening_filter(self.polynomials.ar, self.specification.warp, max_lag=steps)
-        return quotient(np.ones((len(self), 1)), filters, steps + 1)
+        return quotient(np.ones((len(self), 1)), self._filters(max_lag=steps), steps + 1)
 
     def work_per_draw(self, seen: Array, differencing: Differencing, task: Task = Task.ONE_STEP) -> float:
         return whitening_seconds(seen, self._values_per_draw(), differencing.degree, task)

@@ -80,12 +80,14 @@ class ModelProcesses(Processes):
             gain *= self._scale
         return gain
 
+    def _curves(self) -> curves.Curves:
+        return curves.Curves(*self.polynomials, self.specification.warp, self._scale)
+
     def band_integral(self, low: float, high: float) -> Array:
-        return self._scale * curves.band_integrals(self.polynomials, self.specification.warp, low, high)
+        return self._curves().band_integrals(low, high)
 
     def highest_peak(self, low: float, high: float) -> Peak:
-        omega, height = curves.highest_peaks(self.polynomials, self.specification.warp, low, high)
-        return Peak(omega, self._scale * height)
+        return Peak(*self._curves().highest_peaks(low, high))
 
     def history_needed(self, seen: Array, differencing: Differencing = NO_DIFFERENCING) -> int:
         memory = max(1, self._memory(len(seen)) + differencing.degree)

@@ -47,7 +47,7 @@ class Specification(ABC):
     @property
     @abstractmethod
     def pairs(self) -> tuple[Pair, ...]:
-        """The factors of the model."""
+        """The polynomials of the model."""
 
     @property
     @abstractmethod
@@ -58,6 +58,16 @@ class Specification(ABC):
     def warp(self) -> float:
         """The λ of the delay (z − λ)/(1 − λz) in which the polynomials are written. 0 is the plain z."""
         return 0.0
+
+    @property
+    def factors(self) -> tuple["Specification", ...]:
+        """The models, each in a single delay, whose product this is. Most are their own only factor."""
+        return (self,)
+
+    @property
+    def seasonal_pair(self) -> Pair:
+        """The pair in steps of a season, which is empty if there is none."""
+        return next((pair for pair in self.pairs if pair.stride > 1), Pair(0, 0))
 
     @property
     def own_prior(self) -> Array | None:
@@ -96,7 +106,8 @@ class Specification(ABC):
         return named
 
     def polynomials(self, pacf: Array) -> Polynomials:
-        """The pairs multiplied out, in powers of the model's delay, for ``pacf`` of shape (..., size)."""
+        """The pairs of a single factor multiplied out in its delay, for ``pacf`` of shape (..., size)."""
+        assert len(self.factors) == 1
         ar = minus_ma = np.zeros((*pacf.shape[:-1], 0))
         for pair, own in self.split(pacf):
             ar = multiply(ar, step_up(own[..., : pair.p]), pair.stride)

@@ -8,17 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, kernel
-from armaspec.process.kernels.autoregression import (
-    fill_taps,
-    log_determinant,
-    log_determinant_pullback,
-    taps_pullback,
-)
+from armaspec.process.kernels.factors import Factor, add_determinants, both_pullback, factor_of
 from armaspec.process.kernels.kalman import kalman_loglik
-from armaspec.process.kernels.levinson import coefficients_pullback, levinson, step_down, step_down_pullback
+from armaspec.process.kernels.levinson import step_down, step_down_pullback
 from armaspec.process.kernels.state_space import colour
 from armaspec.process.kernels.vectors import add_scaled, dot
-from armaspec.process.kernels.warping import delay
+from armaspec.process.kernels.warping import warped_filter, warped_filter_pullback
 from armaspec.types import Matrix, Vector
 
 
@@ -71,50 +66,49 @@ def arma_draw(rng: Any, ar: Vector, ma: Vector, sigma: float, mu: Vector) -> Vec
     return mu + sigma * colour(ar_side.pacf, ma.copy(), rng.standard_normal(len(ma) + len(mu)))
 
 
-@allocating
-def warped_filter(taps: Vector, warp: float, signal: Vector) -> Vector:
-    """Σ taps[k] D^k signal, from a start of zeros."""
-    delayed = signal.copy()
-    total = np.zeros(len(signal))
-    for tap in taps:
-        add_scaled(total, tap, delayed, len(signal))
-        delay(delayed, warp, delayed)
-    return total
+class Filtered(NamedTuple):
+    """A signal after the main factor's filter, and after the slow one's too."""
+
+    halfway: Vector
+    whole: Vector
 
 
 @allocating
-def warped_filter_pullback(
-    taps: Vector, warp: float, signal: Vector, out_bar: Vector, taps_bar: Vector
+def through_both(main: Factor, slow: Factor, signal: Vector) -> Filtered:
+    """From a start of zeros."""
+    halfway = warped_filter(main.taps, main.warp, signal)
+    return Filtered(halfway, warped_filter(slow.taps, slow.warp, halfway))
+
+
+@allocating
+def through_both_pullback(
+    main: Factor, slow: Factor, signal: Vector, filtered: Filtered, whole_bar: Vector
 ) -> Vector:
-    """Add to ``taps_bar``, and return the derivative for the signal."""
-    delayed = signal.copy()
-    for k in range(len(taps)):
-        taps_bar[k] += dot(out_bar, delayed, len(signal))
-        delay(delayed, warp, delayed)
-    return warped_filter(taps, warp, out_bar[::-1].copy())[::-1].copy()
+    """Add to the derivatives for the taps, and return that for the signal."""
+    halfway_bar = warped_filter_pullback(slow.taps, slow.warp, filtered.halfway, whole_bar, slow.taps_bar)
+    return warped_filter_pullback(main.taps, main.warp, signal, halfway_bar, main.taps_bar)
 
 
 @kernel
-def warped_loglik(pacf: Vector, warp: float, memory: int, series: Vector) -> WarpedLoglik:
-    """Of a complete series that is no shorter than the filter's ``memory``; see `autoregression.py`."""
-    order = len(pacf)
-    table = np.empty((order + 1, order + 1))
-    levinson(pacf, table)
-    taps = np.zeros(order + 1)
-    divisor = fill_taps(table[order], warp, taps)
-    errors = warped_filter(taps, warp, series)
-    reversed_start = np.concatenate((series[:memory][::-1], np.zeros(memory)))
-    ringing = warped_filter(taps, warp, reversed_start)
-    ringing[:memory] = 0.0
-    value = (dot(ringing, ringing, 2 * memory) - dot(errors, errors, len(series)) - log_determinant(pacf)) / 2
+def warped_loglik(
+    pacf: Vector, order: int, warp: float, slow_warp: float, memory: int, series: Vector
+) -> WarpedLoglik:
+    """Of a complete series that is no shorter than the filter's ``memory``; see `autoregression.py`.
 
-    taps_bar = np.zeros(order + 1)
-    series_bar = warped_filter_pullback(taps, warp, series, -errors, taps_bar)
-    start_bar = warped_filter_pullback(taps, warp, reversed_start, ringing, taps_bar)
+    What follows the first ``order`` entries of ``pacf`` belongs to a slow factor.
+    """
+    main = factor_of(pacf[:order], warp)
+    slow = factor_of(pacf[order:], slow_warp)
+    errors = through_both(main, slow, series)
+    reversed_start = np.concatenate((series[:memory][::-1], np.zeros(memory)))
+    ringing = through_both(main, slow, reversed_start)
+    ringing.whole[:memory] = 0.0
+    squares = dot(errors.whole, errors.whole, len(series)) - dot(ringing.whole, ringing.whole, 2 * memory)
+    value = add_determinants(main, slow) - squares / 2
+
+    series_bar = through_both_pullback(main, slow, series, errors, -errors.whole)
+    start_bar = through_both_pullback(main, slow, reversed_start, ringing, ringing.whole)
     add_scaled(series_bar, 1.0, start_bar[:memory][::-1].copy(), memory)
-    coefficients_bar = np.zeros(order)
-    pacf_bar = np.zeros(order)
-    taps_pullback(taps, taps_bar, warp, divisor, coefficients_bar)
-    coefficients_pullback(pacf, table, coefficients_bar, np.empty(order), pacf_bar)
-    log_determinant_pullback(pacf, pacf_bar)
+    pacf_bar = np.zeros(len(pacf))
+    both_pullback(main, slow, pacf_bar)
     return WarpedLoglik(value, pacf_bar, series_bar)

@@ -34,6 +34,16 @@ class Look(NamedTuple):
     distance: float  # to the nearest root, roughly
 
 
+class Second(NamedTuple):
+    """A curve's second polynomial multiplies it, or divides it. Its delay has this warp from the first's."""
+
+    is_divisor: bool
+    warp: float
+
+
+MOVING_AVERAGE = Second(is_divisor=False, warp=0.0)
+
+
 @inlined
 def locate(taylor: Array, omega: float) -> tuple[np.uintp, float]:
     """The nearest centre in a (term, centre) table, and the offset. Terms are powers of −i × offset."""
@@ -80,11 +90,35 @@ def look_at(taylor: Array, omega: float) -> Look:
     return Look(power, slope, distance)
 
 
+@inlined
+def stretch(omega: float, warp: float) -> float:
+    """|1 + λ exp(iω)|² at a warped frequency. Plain frequency grows at (1 − λ²) over this."""
+    return (1 + warp) ** 2 - 4 * warp * np.sin(omega / 2) ** 2 if warp != 0 else 1.0
+
+
+@inlined
+def own_frequency(second: Second, omega: float) -> float:
+    """`warp.warped_frequency`."""
+    return 2 * np.arctan((1 + second.warp) / (1 - second.warp) * np.tan(omega / 2)) if second.warp else omega
+
+
 @inner
-def look_at_ratio(ar: Array, ma: Array, omega: float) -> Look:
-    """|θ/φ|², with its slope and the distance to a pole or a zero."""
+def look_at_second(taylor: Array, second: Second, omega: float) -> Look:
+    """Its part of the curve."""
+    found = look_at(taylor, own_frequency(second, omega))
+    if not second.is_divisor:
+        return found
+    squared_distance = stretch(omega, -second.warp)
+    speed = (1 - second.warp**2) / squared_distance
+    distance = min(found.distance, 2 * np.pi / taylor.shape[1]) / speed
+    return Look(1 / found.power, -found.slope * speed, min(distance, np.sqrt(squared_distance)))
+
+
+@inner
+def look_at_ratio(ar: Array, ma: Array, second: Second, omega: float) -> Look:
+    """The whole curve, with its slope and the distance to a pole or a zero."""
     below = look_at(ar, omega)
-    above = look_at(ma, omega)
+    above = look_at_second(ma, second, omega)
     return Look(above.power / below.power, above.slope - below.slope, min(above.distance, below.distance))
 
 
@@ -95,11 +129,11 @@ def search_step(taylor: Array, distance: float) -> float:
 
 
 @inner
-def climb_to_top(ar: Array, ma: Array, left: float, right: float) -> float:
+def climb_to_top(ar: Array, ma: Array, second: Second, left: float, right: float) -> float:
     """Where the slope, positive at ``left`` and negative at ``right``, changes sign."""
     for _ in range(HALVINGS):
         middle = (left + right) / 2
-        if look_at_ratio(ar, ma, middle).slope > 0:
+        if look_at_ratio(ar, ma, second, middle).slope > 0:
             left = middle
         else:
             right = middle
@@ -107,7 +141,7 @@ def climb_to_top(ar: Array, ma: Array, left: float, right: float) -> float:
 
 
 @kernel
-def highest_peaks(ar: Array, ma: Array, low: float, high: float) -> tuple[Array, Array]:
+def highest_peaks(ar: Array, ma: Array, second: Second, low: float, high: float) -> tuple[Array, Array]:
     """The frequency and |θ/φ|² of each draw's highest local maximum in the band, or NaN."""
     omegas = np.full(len(ar), np.nan)
     heights = np.full(len(ar), np.nan)
@@ -115,30 +149,24 @@ def highest_peaks(ar: Array, ma: Array, low: float, high: float) -> tuple[Array,
     for draw in range(len(ar)):
         best = 0.0
         right = max(low, MARGIN)
-        after = look_at_ratio(ar[draw], ma[draw], right)
+        after = look_at_ratio(ar[draw], ma[draw], second, right)
         while right < high:
             left = right
             before = after
             right = min(high, left + search_step(ar[draw], before.distance))
-            after = look_at_ratio(ar[draw], ma[draw], right)
+            after = look_at_ratio(ar[draw], ma[draw], second, right)
             if before.slope > 0 >= after.slope and MAX_RISE * max(before.power, after.power) > best:
-                top = climb_to_top(ar[draw], ma[draw], left, right)
-                height = look_at_ratio(ar[draw], ma[draw], top).power
+                top = climb_to_top(ar[draw], ma[draw], second, left, right)
+                height = look_at_ratio(ar[draw], ma[draw], second, top).power
                 if height > best:
                     omegas[draw] = top
                     heights[draw] = best = height
     return omegas, heights
 
 
-@inlined
-def stretch(omega: float, warp: float) -> float:
-    """|1 + λ exp(iω)|² at a warped frequency. Plain frequency grows at (1 − λ²) over this."""
-    return 1 + warp * (warp + 2 * np.cos(omega)) if warp != 0 else 1.0
-
-
 @kernel
 def band_integrals(
-    ar: Array, ma: Array, warp: float, low: float, high: float, nodes: Array, weights: Array
+    ar: Array, ma: Array, second: Second, warp: float, low: float, high: float, nodes: Array, weights: Array
 ) -> Array:
     """∫|θ/φ|² over plain frequency between two warped ones, with a rule for [0, 1] on each step."""
     integrals = np.zeros(len(ar))
@@ -147,12 +175,15 @@ def band_integrals(
         left = low
         while left < high:
             distance = min(look_at(ar[draw], left).distance, np.sqrt(stretch(left, warp)))
+            if second.is_divisor:
+                distance = min(distance, look_at_second(ma[draw], second, left).distance)
             right = min(high, left + max(min(INTEGRAL_STEP * distance, spacing), MIN_STEP))
             total = 0.0
             for i in range(len(nodes)):
                 omega = left + nodes[i] * (right - left)
                 below = power_at(ar[draw], omega) * stretch(omega, warp)
-                total += weights[i] * power_at(ma[draw], omega) / below
+                power = power_at(ma[draw], own_frequency(second, omega))
+                total += weights[i] * (1 / power if second.is_divisor else power) / below
             integrals[draw] += total * (right - left) * (1 - warp * warp)
             left = right
     return integrals

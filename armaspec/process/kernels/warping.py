@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from armaspec.compiled.caching import inner, kernel
+from armaspec.compiled.caching import allocating, inner, kernel
 from armaspec.process.kernels.recursions import VANISHED
+from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.types import Matrix, Vector
 
 
@@ -17,6 +18,29 @@ def delay(source: Vector, warp: float, target: Vector) -> None:
         previous_out = warp * previous_out + (previous_in - warp * current + VANISHED)
         previous_in = current
         target[t] = previous_out
+
+
+@allocating
+def warped_filter(taps: Vector, warp: float, signal: Vector) -> Vector:
+    """Σ taps[k] D^k signal, from a start of zeros."""
+    delayed = signal.copy()
+    total = np.zeros(len(signal))
+    for tap in taps:
+        add_scaled(total, tap, delayed, len(signal))
+        delay(delayed, warp, delayed)
+    return total
+
+
+@allocating
+def warped_filter_pullback(
+    taps: Vector, warp: float, signal: Vector, out_bar: Vector, taps_bar: Vector
+) -> Vector:
+    """Add to ``taps_bar``, and return the derivative for the signal."""
+    delayed = signal.copy()
+    for k in range(len(taps)):
+        taps_bar[k] += dot(out_bar, delayed, len(signal))
+        delay(delayed, warp, delayed)
+    return warped_filter(taps, warp, out_bar[::-1].copy())[::-1].copy()
 
 
 @kernel

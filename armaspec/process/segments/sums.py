@@ -7,10 +7,11 @@ the filter's ringing beyond each end.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
+from armaspec.process.filtering import padded
 from armaspec.process.segments.groups import Group
-from armaspec.process.sums import WarpedSums
+from armaspec.process.sums import WarpedSums, toeplitz_of
 from armaspec.process.warp import memory
 from armaspec.types import Array, Matrix, Vector
 
@@ -21,13 +22,6 @@ NEGLIGIBLE = 1e-11
 # A search asks for higher orders next, so sums are made for this many times the order, and for at least that.
 ROOM = 1.5
 MIN_ORDER = 40
-
-
-def padded(values: Array, length: int) -> Array:
-    """The first entries of the last axis, with zeros after them if they are too few."""
-    result = np.zeros((*values.shape[:-1], length))
-    result[..., : values.shape[-1]] = values[..., :length]
-    return result
 
 
 def both_ends(columns: Array, reach: int) -> Array:
@@ -183,6 +177,6 @@ def ringing_matrix(first_ends: Matrix, second_ends: Matrix) -> Matrix:
 
 def quadratic_form(lags: Vector, first_ends: Matrix, second_ends: Matrix) -> Matrix:
     """The M for which u'Mu is the product of two columns, summed over segments."""
-    matrix = linalg.toeplitz(np.r_[lags[0], lags[1:] / 2])
+    matrix = toeplitz_of(lags)
     matrix[1:, 1:] -= ringing_matrix(first_ends, second_ends)
     return matrix

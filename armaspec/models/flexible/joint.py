@@ -1,0 +1,69 @@
+"""The mode of a member with a slow factor, from the modes that its two factors have apart.
+
+The main factor is in the chart of its coefficients, where its curvature hardly changes from point to point.
+So only the few directions in which the factors can stand in for each other need to be measured.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from armaspec.interrupts import check_interrupt
+from armaspec.models import newton
+from armaspec.models.target import Target
+from armaspec.process.filtering import ar_filter
+from armaspec.process.polynomials import step_up
+from armaspec.process.warp import polynomial_response, slow_warp_in_main
+from armaspec.sampling.modes import Mode, gradients
+from armaspec.types import Matrix, Vector
+
+# In standard deviations. A steep spectrum leaves rounding error that would swamp a shorter step.
+DIFFERENCE_STEP = 0.1
+
+
+def joint_mode(target: Target, main: Mode, slow: Mode) -> Mode:
+    """By Newton's method. ``main`` and ``slow`` are in the usual chart."""
+    point, basis = side_by_side(target, newton.in_coefficients(main), slow)
+    (logp,) = target.evaluate(point[None]).logp
+    shares = np.r_[newton.LONG_STEPS, newton.SHORT_STEPS]
+    for _ in range(newton.MAX_STEPS):
+        check_interrupt()
+        root = newton.positive_root(curvature_at(target, point, basis, len(slow.point)))
+        slope = gradients(target, point) @ basis
+        step = linalg.cho_solve((root, False), slope, check_finite=False)
+        if not step @ slope > newton.CONVERGED:
+            break
+        trials = point + np.outer(shares, basis @ step)
+        values = target.evaluate(trials).logp
+        if not values.max() > logp:
+            break
+        point = trials[values.argmax()]
+        logp = values.max()
+    return Mode.at(point, logp, linalg.solve_triangular(root, basis.T, trans="T", check_finite=False).T)
+
+
+def side_by_side(target: Target, main: Mode, slow: Mode) -> tuple[Vector, Matrix]:
+    """The point and a basis for both factors. Along the slow one's axes the whole filter's start is fixed."""
+    warp = slow_warp_in_main(target.specification)
+    response = polynomial_response(ar_filter(step_up(np.tanh(slow.point))), warp, len(main.point) + 1)
+    times_slow = np.tril(linalg.toeplitz(response / response[0]))
+    point = np.r_[-times_slow[1:] @ ar_filter(main.point), slow.point]
+    return point, linalg.block_diag(times_slow[1:, 1:] @ main.basis, slow.basis)
+
+
+def curvature_at(target: Target, point: Vector, basis: Matrix, slow_size: int) -> Matrix:
+    """In units of ``basis``: exact along the slow factor's axes and those that they pull on, and else 1."""
+
+    def times_curvature(directions: Matrix) -> Matrix:
+        steps = DIFFERENCE_STEP * directions @ basis.T
+        before, after = gradients(target, np.array([point - steps, point + steps]))
+        return np.nan_to_num((before - after) @ basis / (2 * DIFFERENCE_STEP), posinf=0, neginf=0)
+
+    identity = np.eye(len(point))
+    slow_axes = identity[-slow_size:]
+    pulls = times_curvature(slow_axes)
+    pulled_axes = np.pad(np.linalg.qr(pulls[:, :-slow_size].T).Q.T, [(0, 0), (0, slow_size)])
+    axes = np.vstack([pulled_axes, slow_axes])
+    excess = np.vstack([times_curvature(pulled_axes), pulls]) - axes
+    # The part within the axes would be counted from both sides.
+    half = axes.T @ (excess - excess @ axes.T @ axes / 2)
+    return identity + half + half.T
