@@ -17,11 +17,16 @@ def toeplitz_of(lags: Vector) -> Matrix:
     return linalg.toeplitz(np.r_[lags[0], lags[1:] / 2])
 
 
+def floored(products: Matrix, floor: float) -> Matrix:
+    """With white noise added, of this share of the first entry."""
+    return products + floor * products[0, 0] * np.eye(len(products))
+
+
 def floored_root(products: Matrix, floor: float) -> Matrix:
-    """The upper Cholesky factor, after adding at least ``floor`` times the first entry to the diagonal."""
+    """The upper Cholesky factor, at the least floor from this one up that has one."""
     while True:
         try:
-            return linalg.cholesky(products + floor * products[0, 0] * np.eye(len(products)))
+            return linalg.cholesky(floored(products, floor))
         except np.linalg.LinAlgError:
             floor = max(10 * floor, np.finfo(float).eps)
 

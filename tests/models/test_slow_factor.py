@@ -4,12 +4,13 @@ import dense_models
 import numpy as np
 import pytest
 from fits import quiet_fit
-from scipy import linalg, signal
+from scipy import linalg
 
 import armaspec
 from armaspec.models.likelihood import CompleteLikelihood
 from armaspec.models.target import Target
 from armaspec.priors import Superharmonic
+from armaspec.priors.draws import draw_parameters
 from armaspec.process.families import Flexible
 from armaspec.process.kernels.product import product_marginal
 from armaspec.sampling.modes import gradients
@@ -107,9 +108,22 @@ def test_a_fit_with_a_slow_factor_answers_every_question(fit, tmp_path):
 
 
 def test_a_unit_root_goes_to_the_slow_factor():
-    y = signal.lfilter([1], [1, -1], series_of(lambda freq: recorded(freq) ** 0.5, 15_000, 2))
-    fit = quiet_fit(y, "flexible")
-    freq = np.geomspace(4e-4, 0.4, 100)
-    truth = recorded(freq) ** 0.5 / (2 * np.sin(np.pi * freq)) ** 2
+    def drifting(freq):
+        return (2 + np.cos(90 * freq)) ** 2 * (1 + (0.003 / (freq + 1e-6)) ** 2)
+
+    fit = quiet_fit(series_of(drifting, 25_000, 1), "flexible")
+    freq = np.geomspace(1e-4, 0.4, 100)
+    spectrum = fit.spectrum(freq)
     assert fit.converged
-    assert np.mean(np.abs(np.log(fit.spectrum(freq).density / truth))) < 0.2
+    assert fit.idata["partial_autocorrelations"].flexible_slow_ar[..., 0].median() > 0.5
+    assert np.mean((spectrum.lower < drifting(freq)) & (drifting(freq) < spectrum.upper)) > 0.8
+
+
+def test_the_prior_draws_keep_the_factors_apart():
+    model = Flexible(3, 0.0, 0.01, 1.0, 2, 0.9, 1.0)
+    drawn = draw_parameters(model, Superharmonic(), 4000, np.random.default_rng(1))
+    pacf = 2 * np.random.default_rng(2).beta(*[1 + model.own_prior[:3]] * 2, size=(8000, 3)) - 1
+    polynomials = np.array([dense_models.polynomial_of(own)[::-1] for own in pacf]).T
+    weights = np.exp(-(np.log(np.polyval(polynomials, 1) / np.polyval(polynomials, 0.9)) ** 2) / (2 * 0.2**2))
+    np.testing.assert_allclose(drawn[:, :3].mean(axis=0), weights @ pacf / weights.sum(), atol=0.035)
+    assert drawn[:, 0].mean() < -0.08

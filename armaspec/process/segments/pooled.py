@@ -10,7 +10,7 @@ from scipy import linalg
 from armaspec.process.kernels.pooled import Own
 from armaspec.process.segments.groups import Group
 from armaspec.process.segments.sums import Span, Sums, SumsStore, are_long, quadratic_form, ringing_matrix
-from armaspec.process.sums import WarpedSums
+from armaspec.process.sums import WarpedSums, floored, toeplitz_of
 from armaspec.types import Array, Matrix, Vector
 
 # Members of the flexible family come and go in a search, and each holds a few matrices of its order.
@@ -51,7 +51,8 @@ class PooledSums(WarpedSums):
         while True:
             try:
                 raised = ringing + share * self.lags[0, 0] * np.eye(self.order)
-                return linalg.cholesky(self._toeplitz(self.floor + share)), linalg.cholesky(raised)
+                whole = floored(toeplitz_of(self.lags[-1]), self.floor + share)
+                return linalg.cholesky(whole), linalg.cholesky(raised)
             except np.linalg.LinAlgError:
                 share *= 10
 
