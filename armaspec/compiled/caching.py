@@ -25,7 +25,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-from armaspec.compiled.fragments import fragment, optimising_once
+from armaspec.compiled.fragments import KernelCompiler, fragment
 from armaspec.errors import InputError
 from armaspec.files import replacing
 from armaspec.interrupts import check_interrupt, held_interrupts
@@ -35,8 +35,8 @@ FAST_MATH = {"contract", "nsz", "arcp"}
 OPTIONS = {"error_model": "numpy", "fastmath": FAST_MATH}
 PACKAGE = Path(__file__).parents[1]
 CHECKSUM_BYTES = hashlib.sha256().digest_size
-# Some tens of megabytes.
-OBJECTS_BETWEEN_COLLECTIONS = 500_000
+# A few hundred megabytes at most.
+OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 # The imports through which compiled code reaches other compiled code.
 COMPILED_IMPORT = re.compile(rb"^\s*from armaspec\.((?:compiled|process\.kernels)\.\w+) import", re.MULTILINE)
 
@@ -136,9 +136,11 @@ def digest_of(function: Callable[..., Any]) -> str:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python may call. It releases the interpreter's lock."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=KernelCompiler, **OPTIONS)(
+        function
+    )
     dispatcher._cache = CodeStore(function.__name__, digest_of(function))
-    dispatcher.compile = compiling()(optimising_once()(dispatcher.compile))
+    dispatcher.compile = compiling()(dispatcher.compile)
     return dispatcher
 
 
@@ -171,11 +173,11 @@ class CFunction(NamedTuple):
 
 def c_function(signature: Any, write: Callable[[], Callable[..., Any]], store: CodeStore | None) -> CFunction:
     """Compile the function that ``write`` returns. If ``store`` has the code, ``write`` is not called."""
-    with compiling(), optimising_once():
+    with compiling():
         if store and (found := store.load_overload(signature, cpu_target.target_context)):
             address = found.library.get_pointer_to_function(found.fndesc.llvm_cfunc_wrapper_name)
             return CFunction(address, found.library)
-        function = CFunc(write(), (signature.args, signature.return_type), {}, dict(OPTIONS))
+        function = CFunc(write(), (signature.args, signature.return_type), {}, dict(OPTIONS), KernelCompiler)
         function._cache = store or NullCache()
         function.compile()
         return CFunction(function.address, function._library)

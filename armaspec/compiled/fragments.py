@@ -17,19 +17,33 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.imputils import lower_builtin
 from numba.core.registry import cpu_target
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.core.untyped_passes import InlineClosureLikes
 
 from armaspec.compiled.references import count_plainly
 
-# How Numba's names begin for the wrappers that Python and C call.
-ENTRIES = ("_ZN7cpython", "cfunc.")
 
-
-class OptimisedOnce(JITCodeLibrary):
-    """Numba's library of code, with one round of optimisation in the place of three."""
+class FragmentCode(JITCodeLibrary):
+    """Numba's library of code, left as it was written. It only lists the libraries that it calls."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self.codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class OptimisedOnce(JITCodeLibrary):
+    """A library with one round of optimisation in the place of three."""
+
+    _linking_libraries: list[Any]
+    _optimize_functions = FragmentCode._optimize_functions
+
+    def finalize(self) -> None:
+        # The linker takes only what is called so far, so each library comes after all its callers.
+        self._linking_libraries = list(dict.fromkeys(reversed(self._linking_libraries)))[::-1]
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
@@ -44,24 +58,41 @@ class OptimisedOnce(JITCodeLibrary):
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
-        # Only a kernel has an entry from outside. Numba's helpers have none, and serve other code later.
-        if any(function.name.startswith(ENTRIES) for function in self._final_module.functions):
-            count_plainly(self._final_module)
 
 
-class Unoptimised(OptimisedOnce):
-    """A fragment's code, which stays as it was written until a kernel links it in."""
+class KernelCode(OptimisedOnce):
+    """The library of a kernel itself. Numba's helpers may serve other code later, so they are not of it."""
 
     def _optimize_final_module(self) -> None:
-        pass
+        super()._optimize_final_module()
+        count_plainly(self._final_module)
 
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+
+class LoopCompiler(compiler.CompilerBase):
+    """Numba's usual passes, less those for array expressions and comprehensions, which need new arrays."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            own for own in pipeline.passes if NopythonRewrites not in own and InlineClosureLikes not in own
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(compiler.Compiler):
+    """Numba's ``pipeline_class`` for a function that is called from Python or from C."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = KernelCode(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _helpers_optimised_once():
+            return super().compile_extra(function)
 
 
 @contextmanager
-def optimising_once() -> Iterator[None]:
-    """For all that Numba compiles meanwhile. Its lock keeps the code of other threads out."""
+def _helpers_optimised_once() -> Iterator[None]:
+    """The functions behind ``np.zeros`` or a PyTensor graph. Numba's lock keeps other threads' code out."""
     codegen = cpu_target.target_context.codegen()
     with global_compiler_lock:
         usual = codegen._library_class
@@ -80,9 +111,10 @@ def fragment(function: Callable[..., Any], **options: Any) -> Any:
         flags = cpu_target.options.parse_as_flags(compiler.Flags(), {"nopython": True, **options})
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         context = cpu_target.target_context
-        library = Unoptimised(context.codegen(), function.__qualname__)
+        library = FragmentCode(context.codegen(), function.__qualname__)
+        pipeline = compiler.Compiler if flags.nrt else LoopCompiler
         return compiler.compile_extra(
-            cpu_target.typing_context, context, function, arguments, None, flags, {}, library
+            cpu_target.typing_context, context, function, arguments, None, flags, {}, library, pipeline
         )
 
     class Typing(AbstractTemplate):
@@ -95,7 +127,7 @@ def fragment(function: Callable[..., Any], **options: Any) -> Any:
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         callee = lowered(signature.args)
-        context.add_linking_libs([callee.library])
+        context.add_linking_libs([callee.library, *callee.library._linking_libraries])
         return context.call_internal(builder, callee.fndesc, signature, values)
 
     infer_global(function, types.Function(Typing))
