@@ -13,6 +13,8 @@ from armaspec.process.grids import gauss_rule, graded_edges
 from armaspec.process.polynomials import largest_first
 from armaspec.types import Array
 
+# Predictions cost the square of the filter's length, and the slow factor's bound on it is generous.
+NEGLIGIBLE_TAIL = 1e-11
 # The draws whose poles grade the grid of frequencies for autocovariances: typical ones, and the sharpest.
 GRADING_DRAWS = 8
 # A Gauss rule integrates a cosine to 12 digits over this many radians.
@@ -31,7 +33,9 @@ class ProductProcesses(AutoregressiveProcesses):
         return replace(super().take(indexes), slow=self.slow.take(indexes))
 
     def _filters(self, max_lag: int | None = None) -> Array:
-        product = convolve(super()._filters(max_lag), self.slow._filters(max_lag))
+        slow = self.slow._filters(max_lag)
+        left_out = np.cumsum(np.abs(slow[:, ::-1]), axis=1).max(axis=0)
+        product = convolve(super()._filters(max_lag), slow[:, : np.count_nonzero(left_out > NEGLIGIBLE_TAIL)])
         # The transforms leave a rounding error in the leading 1.
         return product[:, : None if max_lag is None else max_lag + 1] / product[:, :1]
 
