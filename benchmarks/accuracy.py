@@ -13,7 +13,7 @@ from armaspec.tasks import Runner
 from benchmarks.estimators import PEERS, own_loss, peer_losses
 from benchmarks.truths import TRUTHS
 
-SERIES = {100: 40, 2000: 6}
+SERIES = {100: 100, 2000: 30}
 HERE = Path(__file__).parent
 ESTIMATORS = ["armaspec", *PEERS]
 
