@@ -63,23 +63,22 @@ class LikelihoodWithGaps(Likelihood):
         if self.stand_in is None:
             return target.evaluate_by_kernel(points)
         specification = target.specification
-        logp, factors = target.with_(likelihood=self._filled).evaluate(points)
-        inside = np.flatnonzero(np.isfinite(logp))
-        terms = self._gap_terms(specification.warp).corrections(
-            specification, target.parameters.pacf(points[inside])
-        )
-        corrected = inside[terms.usable]
-        before = factors[corrected]
-        factors[corrected] = after = factor_of(gram_of(before) - terms.gram[terms.usable])
-        with np.errstate(invalid="ignore", divide="ignore"):
-            change = pivot_terms(after, self.data.dof) - pivot_terms(before, self._filled.data.dof)
-        logp[corrected] += np.nan_to_num(
-            change - terms.log_det[terms.usable] / 2, nan=-np.inf, neginf=-np.inf
-        )
-        left = inside[~terms.usable]
-        logp[left] = -np.inf
-        if len(left) and target.has_gradient:
-            logp[left], factors[left] = target.evaluate_by_kernel(points[left])
+        terms = self._gap_terms(specification.warp).corrections(specification, target.parameters.pacf(points))
+        count = len(self.data.columns)
+        logp = np.full(len(points), -np.inf)
+        factors = np.zeros((len(points), count, count))
+        if terms.usable.any():
+            filled = target.with_(likelihood=self._filled).evaluate(points[terms.usable])
+            inside = np.isfinite(filled.logp)
+            rows = np.flatnonzero(terms.usable)[inside]
+            before = filled.by_product[inside]
+            factors[rows] = after = factor_of(gram_of(before) - terms.gram[rows])
+            with np.errstate(invalid="ignore", divide="ignore"):
+                change = pivot_terms(after, self.data.dof) - pivot_terms(before, self._filled.data.dof)
+            change = np.nan_to_num(change - terms.log_det[rows] / 2, nan=-np.inf, neginf=-np.inf)
+            logp[rows] = filled.logp[inside] + change
+        if not terms.usable.all() and target.has_gradient:
+            logp[~terms.usable], factors[~terms.usable] = target.evaluate_by_kernel(points[~terms.usable])
         return Evaluation(logp, factors)
 
 

@@ -1,6 +1,6 @@
 """The mode of a member with a slow factor, from the modes that its two factors have apart.
 
-The main factor is in the chart of its coefficients, where its curvature hardly changes from point to point.
+In the chart of `kernels.leading` the main factor's curvature hardly changes from point to point.
 So only the few directions in which the factors can stand in for each other need to be measured.
 """
 
@@ -16,8 +16,8 @@ from armaspec.process.warp import polynomial_response, slow_warp_in_main
 from armaspec.sampling.modes import Mode, gradients
 from armaspec.types import Matrix, Vector
 
-# In standard deviations. A steep spectrum leaves rounding error that would swamp a shorter step.
-DIFFERENCE_STEP = 0.1
+# In standard deviations: a hundred times the rounding error that the steepest spectra leave in a gradient.
+DIFFERENCE_STEP = 0.02
 
 
 def joint_mode(target: Target, main: Mode, slow: Mode) -> Mode:

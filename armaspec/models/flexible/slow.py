@@ -38,7 +38,7 @@ SLOW_WARP_STEPS = range(10, 21, 2)
 SLOW_SCALES = (0.3, 3.0)
 # The slow factor may remember this share of what a filter may. The rest is left to the main factor.
 MAX_MEMORY_SHARE = 0.75
-# The tables grow with the square of the number of columns. This allows a mean, a trend and five lines.
+# The tables grow with the square of the number of columns. This allows a mean, a trend and seven lines.
 MAX_COLUMNS = 24
 # Each is fitted together with several slow factors, and any pair that carries weight costs a warm-up.
 MAIN_FACTORS = 2
@@ -108,13 +108,10 @@ def slow_members(plain: FlexibleSearch, choices: list[Flexible]) -> list[Member]
     search = FlexibleSearch(filtered, replace(plain.grid, max_memory=room))
     search.run()
     slow = fit_slow_factors(target, choices, series, Fitted(*search.fitted(search.best)))
-    members = [
-        joined(target, main, slow, warp)
-        for main in search.members(MAIN_FACTORS)
-        for warp in sorted(
-            {own.warp for own in choices if suits(main.specification, own, plain.grid.max_memory)}
-        )
-    ]
+    members = []
+    for main in search.members(MAIN_FACTORS):
+        warps = {own.warp for own in choices if suits(main.specification, own, plain.grid.max_memory)}
+        members += [joined(target, main, slow, warp) for warp in sorted(warps)]
     # Rounding can leave the start of a very steep model outside the stable region.
     return [member for member in members if np.isfinite(member.mode.log_mass)]
 
