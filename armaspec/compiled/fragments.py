@@ -21,8 +21,6 @@ from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.core.untyped_passes import InlineClosureLikes
 
-from armaspec.compiled.references import count_plainly
-
 
 class FragmentCode(JITCodeLibrary):
     """Numba's library of code, left as it was written. It only lists the libraries that it calls."""
@@ -60,14 +58,6 @@ class OptimisedOnce(JITCodeLibrary):
         passes.run(self._final_module, builder)
 
 
-class KernelCode(OptimisedOnce):
-    """The library of a kernel itself. Numba's helpers may serve other code later, so they are not of it."""
-
-    def _optimize_final_module(self) -> None:
-        super()._optimize_final_module()
-        count_plainly(self._final_module)
-
-
 class LoopCompiler(compiler.CompilerBase):
     """Numba's usual passes, less those for array expressions and comprehensions, which need new arrays."""
 
@@ -84,7 +74,7 @@ class KernelCompiler(compiler.Compiler):
     """Numba's ``pipeline_class`` for a function that is called from Python or from C."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = KernelCode(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = OptimisedOnce(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         with _helpers_optimised_once():
             return super().compile_extra(function)

@@ -12,7 +12,6 @@ from armaspec.diagnostics.quantiles import central_interval
 from armaspec.diagnostics.seasons import longest_stride
 from armaspec.diagnostics.spectra import describe
 from armaspec.diagnostics.window import Budget, Window, one_step
-from armaspec.process.kernels.normals import standard_normals
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.types import Array, Seed
 
@@ -157,7 +156,7 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     }
 
     errors = window.errors(one_step, points)
-    noise = standard_normals(errors.shape, rng)
+    noise = rng.standard_normal(errors.shape)
     actual = innovation_statistics(window, errors, points, lags)
     expected = innovation_statistics(window, noise, points, lags)
     p_values |= {name: float(np.mean(expected[name] >= actual[name])) for name in actual if name in CHECKS}

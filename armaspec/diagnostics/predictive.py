@@ -7,7 +7,6 @@ from armaspec.diagnostics import window as windows
 from armaspec.diagnostics.sensitivity import log_prior
 from armaspec.diagnostics.window import Budget, Window
 from armaspec.process.batch import Task
-from armaspec.process.kernels.normals import standard_normals
 from armaspec.process.kernels.terms import write_redrawn
 from armaspec.results.posterior import Posterior, Stream
 from armaspec.types import Seed
@@ -30,7 +29,7 @@ def predictive_tree(posterior: Posterior, leave_one_out: bool, seed: Seed) -> xr
         laws = window.predicted(law, batch.processes, batch.series)
         batch.write_log_densities(laws, points, log_densities)
         if leave_one_out:
-            noise = standard_normals((len(batch.rows), len(points)), rng)
+            noise = rng.standard_normal((len(batch.rows), len(points)))
             write_redrawn(
                 observed, batch.series, *laws, batch.sigma.ravel(), noise, points, batch.rows, fresh
             )

@@ -3,9 +3,7 @@
 import ctypes
 import inspect
 import os
-import re
 import signal
-import weakref
 from typing import NamedTuple
 
 import numba
@@ -19,7 +17,7 @@ from plain_densities import Plain
 
 from armaspec.compiled import caching
 from armaspec.compiled.caching import CodeStore, c_function, inner, kernel
-from armaspec.compiled.fragments import KernelCode
+from armaspec.compiled.fragments import OptimisedOnce
 from armaspec.compiled.linking import link
 from armaspec.compiled.pointers import as_pointer
 from armaspec.compiled.whitening import whitened
@@ -123,9 +121,9 @@ def test_an_inner_function_cannot_allocate(cache):
 
 def test_fragments_get_no_machine_code_and_the_kernel_is_optimised_once(cache, monkeypatch):
     rounds = []
-    optimise = KernelCode._optimize_final_module
+    optimise = OptimisedOnce._optimize_final_module
     monkeypatch.setattr(
-        KernelCode, "_optimize_final_module", lambda own: (rounds.append(own.name), optimise(own))
+        OptimisedOnce, "_optimize_final_module", lambda own: (rounds.append(own.name), optimise(own))
     )
     codegen = cpu_target.target_context.codegen()
     twice = inner(lambda x: 2 * x)
@@ -153,39 +151,6 @@ def test_a_fragment_passes_on_its_errors(cache):
     for _ in ("compiled", "loaded"):
         with pytest.raises(ValueError, match="negative"):
             kernel(lambda x: checked(x))(-1.0)
-
-
-def test_a_kernel_counts_references_plainly_and_other_code_atomically(cache):
-    def pick(first, second, takes_first):
-        return (first if takes_first else second)[1:]
-
-    ours, theirs = kernel(pick), numba.njit(pick)
-    first, second = np.arange(3.0), np.ones(3)
-    first_lives, second_lives = weakref.ref(first), weakref.ref(second)
-    picked = ours(first, second, True)
-    theirs(first, second, True)
-    del first, second
-    assert picked.tolist() == [1, 2]
-    assert first_lives() is not None
-    assert second_lives() is None
-    del picked
-    assert first_lives() is None
-    (our_code,), (their_code,) = ours.inspect_llvm().values(), theirs.inspect_llvm().values()
-    assert "atomicrmw" not in our_code
-    assert "atomicrmw" in their_code
-    assert re.search(r"define internal .*@NRT_(in|de)cref", our_code)
-
-
-def test_numbas_helpers_keep_their_atomic_counters_when_a_kernel_compiles_them(cache):
-    def doubled_array(values):
-        return 2 * values + values
-
-    helper = numba.njit(doubled_array)
-    assert kernel(lambda values: helper(values)[1])(np.arange(3.0)) == 3
-    assert helper(np.arange(3.0)).tolist() == [0, 3, 6]
-    (code,) = helper.inspect_llvm().values()
-    assert "atomicrmw" in code
-    assert not re.search(r"define internal .*@NRT_(in|de)cref", code)
 
 
 def test_nan_and_division_by_zero_survive_fast_math(cache):

@@ -20,13 +20,14 @@ from armaspec.models.parameters import Parameters, layout_of
 from armaspec.models.series_variable import WARPED_LOGLIK
 from armaspec.models.variables import CONSTRAIN, LOG_PRIOR, POLYNOMIALS
 from armaspec.process.families import Arma, Flexible, SeasonalArma
-from armaspec.process.warp import memory
+from armaspec.process.warp import memory_of
 
 SERIES = np.random.default_rng(1).normal(size=90)
 GAPS = np.isin(np.arange(12), [0, 4, 5])
 PACF = np.array([0.5, -0.3, 0.2, 0.6, -0.4])
 SEASONAL = SeasonalArma(2, 1, 1, 1, 4)
 WARPED = Flexible(3, 0.3, 1.0, 1.0)
+WITH_SLOW_FACTOR = Flexible(3, -0.1, 1.0, 1.0, 2, 0.5, 1.0)
 
 
 class Case(NamedTuple):
@@ -95,13 +96,23 @@ def arma_dense(point):
     return [dense.loglik(point[:2], point[2:3], np.where(GAPS, np.nan, point[3:])) + 4.5 * np.log(2 * np.pi)]
 
 
-def warped_graph(point):
-    return [WARPED_LOGLIK.of(pacf=point[:3], warp=0.3, memory=memory(3, 0.3) + 1, series=point[3:]).value]
+def warped_case(model):
+    def graph(point):
+        sizes = {"order": model.degree, "memory": memory_of(model) + 1}
+        warps = {"warp": model.root, "slow_warp": model.slow_root}
+        return [
+            WARPED_LOGLIK.of(pacf=point[: model.size], series=point[model.size :], **sizes, **warps).value
+        ]
 
+    def expected(point):
+        covariance = linalg.toeplitz(
+            dense_models.autocovariance(model, point[: model.size], len(SERIES), 1024)
+        )
+        return [
+            stats.multivariate_normal.logpdf(point[model.size :], cov=covariance) + 45 * np.log(2 * np.pi)
+        ]
 
-def warped_dense(point):
-    covariance = linalg.toeplitz(dense_models.autocovariance(WARPED, point[:3], len(SERIES), 1024))
-    return [stats.multivariate_normal.logpdf(point[3:], cov=covariance) + 45 * np.log(2 * np.pi)]
+    return Case(graph, expected, np.r_[PACF[: model.size], SERIES])
 
 
 CASES = {
@@ -110,7 +121,8 @@ CASES = {
     "log prior": Case(prior_graph, prior_from_roots, PACF),
     "polynomials": Case(polynomials_graph, convolved, PACF),
     "arma": Case(arma_graph, arma_dense, np.r_[PACF[:3], SERIES[:12]]),
-    "warped": Case(warped_graph, warped_dense, np.r_[PACF[:3], SERIES]),
+    "warped": warped_case(WARPED),
+    "slow factor": warped_case(WITH_SLOW_FACTOR),
 }
 
 

@@ -11,12 +11,11 @@ from dense_models import (
     gaps_given_the_rest,
     some_pacf,
 )
-from scipy import linalg, stats
+from scipy import linalg
 
 from armaspec.process.batch import mixed, processes_of
 from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Arma, Flexible, SeasonalArma
-from armaspec.process.kernels.normals import TAIL, standard_normals
 
 PATTERNS = ["complete", "scattered", "ends", "run"]
 every_model = pytest.mark.parametrize("specification", WITH_SLOW_FACTOR.values(), ids=WITH_SLOW_FACTOR)
@@ -100,18 +99,6 @@ def test_leave_one_out_with_a_few_gaps_in_a_series_much_longer_than_the_memory(s
     np.testing.assert_allclose(sd[~gaps] ** -2, np.diag(precision), rtol=1e-8)
     np.testing.assert_allclose(((series[1] - mean) / sd**2)[~gaps], precision @ series[1, ~gaps], atol=1e-7)
     assert np.isnan(sd[gaps]).all()
-
-
-def test_the_quick_normal_values_are_normal_into_the_tails_and_independent():
-    values = standard_normals((4, 2_000_000), np.random.default_rng(12)).ravel()
-    edges = np.r_[-np.inf, np.linspace(-4.5, 4.5, 451), np.inf]
-    counts = np.bincount(np.clip((values + 4.52) // 0.02, 0, 451).astype(int))
-    assert stats.chisquare(counts, len(values) * np.diff(stats.norm.cdf(edges))).pvalue > 0.001
-    excess = np.abs(values[np.abs(values) > TAIL])
-    assert stats.kstest(excess, stats.truncnorm(TAIL, np.inf).cdf).pvalue > 0.001
-    for series in (values, values**2 - 1):
-        for lag in (1, 2, 3):
-            assert abs(series[lag:] @ series[:-lag]) < 4 * series.var() * len(values) ** 0.5
 
 
 def test_leave_one_out_with_brief_and_lasting_memories_in_one_batch():

@@ -11,7 +11,6 @@ from armaspec.process.kernels import kalman_laws
 from armaspec.process.kernels.complete_laws import precision_complete, predict_complete
 from armaspec.process.kernels.kalman_forward import NEVER_SETTLED, SETTLED
 from armaspec.process.kernels.ladder import filters_from_pacf
-from armaspec.process.kernels.normals import standard_normals
 from armaspec.process.kernels.recursions import inverse_memories
 from armaspec.process.laws.base import Forecast, Laws, Normal, Precision, Task, seen_in
 from armaspec.process.laws.start import FlatStart, continued
@@ -137,7 +136,7 @@ class KalmanLaws(Laws):
         return free + self._smooth(series - free, differencing, start, centres, SETTLED).gap_means
 
     def _simulate(self, length: int, rng: np.random.Generator) -> Array:
-        noise = standard_normals((len(self.ma), self.ma.shape[1] + length), rng)
+        noise = rng.standard_normal((len(self.ma), self.ma.shape[1] + length))
         return kalman_laws.simulate(self.ar_pacf, self.ma, noise, True)
 
     def forecast(
