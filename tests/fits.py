@@ -17,9 +17,9 @@ def sunspots(order):
 
 
 @cache
-def awkward(d):
+def awkward(d, n=70):
     """Gaps (one right after the first point), a regressor and d-fold differencing, all at once."""
-    rng, n = np.random.default_rng(d), 70
+    rng = np.random.default_rng(d)
     u = armaspec.Process([0.6], [0.3], 2.0).simulate(n, rng)
     for _ in range(d):
         u = np.cumsum(u)

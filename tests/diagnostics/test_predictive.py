@@ -125,8 +125,9 @@ def test_replicates_are_fresh_and_leave_one_out_draws_are_not():
 @pytest.mark.parametrize("which", ["differenced", "averaged"])
 def test_arviz_works_unmodified(which):
     y = B.simulate(300, 3)
+    # In 70 points a few are so influential that ArviZ rightly warns of its leave-one-out estimate.
     fit, rival = (
-        (awkward(1), awkward(1))
+        (awkward(1, 200), awkward(1, 200))
         if which == "differenced"
         else (quiet_fit(y, candidates=[(2, 0), (3, 0), (2, 1)]), misfit(y, (1, 0, 0)))
     )
