@@ -14,14 +14,25 @@ import numpy as np
 import pandas as pd
 
 import armaspec
+from armaspec.experiments import risk
 from armaspec.fitting import fit_quietly
+from armaspec.models.likelihood import CompleteLikelihood
+from armaspec.models.orders import sample_model
+from armaspec.models.target import Target
+from armaspec.priors import Jeffreys, Superharmonic
+from armaspec.process.families import Arma
+from armaspec.sampling.chains import Request
+from armaspec.sampling.convergence import Slack
+from armaspec.series.regression import Standardised
 from benchmarks import shapes, stan
+from benchmarks.estimators import maximum_likelihood
 from benchmarks.workloads import B
 
 RELEASE = "ed91f02"
 SCRIPT_B = (
     "import armaspec as a; a.fit(a.Process([.9, -.5], [.4]).simulate(1000, 1), (2, 0, 1), seed=1).spectrum()"
 )
+SCRIPT_SUNSPOTS = "import armaspec as a; a.fit(a.read_series('sunspots'), {}, seed=1)"
 SCRIPT_NORMAL = (
     "import pymc as pm\nwith pm.Model():\n pm.Normal('x', shape=4); pm.sample(chains=4, random_seed=1)"
 )
@@ -63,6 +74,8 @@ def start_up():
     xarray = fresh("-c", "import xarray")
     yield "import armaspec / import xarray", fresh("-c", "import armaspec"), xarray
     yield "armaspec --help / import xarray", fresh("-m", "armaspec", "--help"), xarray
+    auto, fixed = (fresh("-c", SCRIPT_SUNSPOTS.format(order)) for order in ("'auto'", (9, 0, 0)))
+    yield "fresh process, sunspots: auto / (9,0,0)", auto, fixed
 
 
 def command_seconds(source, **environment):
@@ -104,16 +117,35 @@ def pair(label, first, second, order, repeats=3, **options):
     )
 
 
+def target_of(y, prior):
+    return Target(CompleteLikelihood(Standardised.of_zero_mean(y)), Arma(2, 1), prior)
+
+
+def gradient_seconds(n, count=5000):
+    process = armaspec.Process([0.9, -0.5], [0.9])
+    target = target_of(process.simulate(n, 1), Superharmonic())
+    points = np.tile(target.parameters.free(process.pacf), (count, 1))
+    return seconds(lambda: target.compiled.values_and_gradients(points)) / count
+
+
+def with_scattered_gaps(y):
+    return np.where(np.random.default_rng(1).random(len(y)) < 0.05, np.nan, y)
+
+
 def scaling():
     fixed = (2, 0, 1)
     yield pair("fixed order: n = 1,000,000 / 1,000", B.simulate(10**6, 1), B.simulate(1000, 1), fixed)
+    yield "gradient at ma = 0.9: n = 1,000,000 / 1,000", gradient_seconds(10**6), gradient_seconds(1000)
+    gappy = with_scattered_gaps(B.simulate(100_000, 1))
+    yield pair("5% missing: n = 100,000 / 10,000", gappy, gappy[:10_000], fixed, 1)
+    one, two = (seconds(lambda cores=cores: fit(gappy[:1000], cores=cores)) for cores in (1, 2))
+    yield "5% missing, n = 1,000: one core / two", one, two
     long, usual = (shapes.series("EEG, 250 Hz", n, 0) for n in (10**6, 20_000))
     yield pair("default, EEG shape: n = 1,000,000 / 20,000", long, usual, "auto", 1)
 
     y = B.simulate(30_000, 1)
-    scattered = np.where(np.random.default_rng(1).random(len(y)) < 0.05, np.nan, y)
     yield pair("fixed order, n = 30,000: one gap of 150 / none", with_gap(y, 9000, 150), y, fixed)
-    yield pair("fixed order, n = 30,000: 5% missing / none", scattered, y, fixed)
+    yield pair("fixed order, n = 30,000: 5% missing / none", with_scattered_gaps(y), y, fixed)
     yield pair("default, n = 30,000: one gap of 150 / none", with_gap(y, 9000, 150), y, "auto")
     eeg = armaspec.read_series("eeg").to_numpy()
     yield pair("default, a minute of EEG: one second masked / none", with_gap(eeg, 5000, 200), eeg, "auto", 1)
@@ -126,17 +158,25 @@ def scaling():
 
 
 def whole_jobs():
-    for n in (300, 1000):
+    sunspots = armaspec.read_series("sunspots").to_numpy()
+    orders = fit(sunspots, "auto").orders.query("family == 'arma'")[["p", "q"]].to_numpy()
+    yield (
+        "sunspots: auto / statsmodels' ML on its ARMA candidates",
+        seconds(lambda: fit(sunspots, "auto")),
+        seconds(lambda: maximum_likelihood(sunspots, orders), 0),
+    )
+
+    for n, order in [(300, "auto"), (300, (2, 0, 1)), (1000, (2, 0, 1))]:
         y = B.simulate(n, 1)
-        tree = fit(y).idata
+        tree = fit(y, order).idata
 
         def questions(tree=tree):
             result = armaspec.Fit(tree)
             trees = result.predictive(), result.predictive(leave_one_out=True)
             return result.spectrum(), result.peaks(), result.verdict, trees
 
-        label = f"n = {n}: spectrum, peaks, verdict and both trees / their fit"
-        yield label, seconds(questions), seconds(lambda y=y: fit(y))
+        label = f"n = {n}, order {order}: spectrum, peaks, verdict and both trees / their fit"
+        yield label, seconds(questions), seconds(lambda y=y, order=order: fit(y, order))
 
     y = B.simulate(10_000, 1)
     trees = [fit(y, prior=prior).idata for prior in ("superharmonic", "jeffreys")]
@@ -150,6 +190,13 @@ def whole_jobs():
     many = seconds(lambda: armaspec.fit_many(frame, (2, 0, 1), cores=2, seed=1, progressbar=False), 1)
     loop = seconds(lambda: [armaspec.fit(frame[k], (2, 0, 1), cores=1, progressbar=False) for k in frame], 0)
     yield "60 series: fit_many's time × its 2 cores / a loop over fit", 2 * many, loop
+
+    seeds = range(20)
+    replications = seconds(lambda: risk.risk_replications(B, [Superharmonic()], risk.DRAWS, 2000, seeds))
+    target = target_of(B.simulate(2000, 1), Jeffreys())
+    request = Request(risk.DRAWS, chains=1, slack=Slack(mixing=risk.SLACK))
+    bare = seconds(lambda: sample_model(target, request, np.random.default_rng(1)), len(seeds))
+    yield "one risk replication / its sampling alone", replications / len(seeds), bare
 
 
 def table():
