@@ -115,6 +115,11 @@ class Target(LogDensity):
         return Plane(np.full(self.size, -1.0), 1.0) if self.by_coefficients else None
 
     @property
+    def bent_size(self) -> int:
+        """Those of a slow factor."""
+        return sum(slow.size for slow in self.specification.factors[1:])
+
+    @property
     def has_wall(self) -> bool:
         return self.parameters.has_wall
 

@@ -75,6 +75,14 @@ class LogDensity(ABC):
         return None
 
     @property
+    def bent_size(self) -> int:
+        """How many of the last variables are far from normal, if the rest are nearly normal given those.
+
+        They must depend on only as many of the last columns of a mode's basis.
+        """
+        return 0
+
+    @property
     def has_wall(self) -> bool:
         """Whether a factor W of the density vanishes on a surface, the *wall*, which NUTS seldom crosses."""
         return False

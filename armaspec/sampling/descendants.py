@@ -48,9 +48,12 @@ class Normal:
     def _inverse(self) -> Matrix:
         return np.linalg.inv(self.basis)
 
+    def _standardised(self, points: Matrix) -> Matrix:
+        return (points - self.centre) @ self._inverse.T
+
     def log_density(self, points: Matrix) -> Vector:
         """Without its constant."""
-        standard = (points - self.centre) @ self._inverse.T
+        standard = self._standardised(points)
         return -np.vecdot(standard, standard) / 2
 
     def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
@@ -58,6 +61,20 @@ class Normal:
         angle = np.pi / 2 * TUNING.misfit_for_right_angle / max(self.misfit, TUNING.misfit_for_right_angle)
         fresh = rng.standard_normal(points.shape) @ self.basis.T
         return self.centre + np.cos(angle) * (points - self.centre) + np.sin(angle) * fresh
+
+
+@dataclass(frozen=True, eq=False)
+class NormalInTwoBlocks(Normal):
+    """Each offer draws afresh either the last ``bent_size`` axes of the basis, or all the others."""
+
+    bent_size: int
+
+    def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
+        """The block is chosen at random, which keeps the offers reversible."""
+        size = len(self.centre)
+        is_fresh = (np.arange(size) < size - self.bent_size) == (rng.random((len(points), 1)) < 0.5)
+        standard = np.where(is_fresh, rng.standard_normal(points.shape), self._standardised(points))
+        return self.centre + standard @ self.basis.T
 
 
 class Descent(NamedTuple):

@@ -55,6 +55,9 @@ class Tuning(NamedTuple):
     max_descendants: int = 16
     # Even if no offer is accepted, NUTS's own draws meet the standard with so many.
     few_descendants: int = 3
+    # Beside a few bent variables, half of the offers are for those, and most of the others are accepted.
+    descendants_in_blocks: tuple[int, ...] = (6, 2)
+    moves_in_blocks: int = 3
     # Independent offers are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
     misfit_for_right_angle: float = 1.1
     max_misfit_for_descent: float = 2.1

@@ -107,8 +107,14 @@ def test_a_fold_brings_chains_up_to_an_edge_without_divergences():
     assert chains.statistics["diverging"].mean() < 0.05
 
 
+POOR_NORMAL = (np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), 1.6)
+
+
+@pytest.mark.parametrize(
+    "poor", [descendants.Normal(*POOR_NORMAL), descendants.NormalInTwoBlocks(*POOR_NORMAL, bent_size=1)]
+)
 @pytest.mark.parametrize("cheaper", [None, Plain(share=1.0, centre=0.9)], ids=["direct", "by a stand-in"])
-def test_descendants_keep_the_distribution_whatever_the_normal_approximation(cheaper):
+def test_descendants_keep_the_distribution_whatever_the_normal_approximation(cheaper, poor):
     density = Plain(**SKEWED, cheaper=cheaper)
     rng = np.random.default_rng(1)
     start = density.exact_draws(20_000, rng)
@@ -117,7 +123,6 @@ def test_descendants_keep_the_distribution_whatever_the_normal_approximation(che
         density.evaluate(start),
         {"diverging": np.zeros(len(start), bool), "energy": np.zeros(len(start))},
     )
-    poor = descendants.Normal(np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), misfit=1.6)
     descent = descendants.Descent(poor, draws=4, moves=3)
     last = descendants.with_descendants(density, chains, descent, Workers(), rng).take(
         np.arange(3, 4 * len(start), 4)

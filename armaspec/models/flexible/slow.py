@@ -13,9 +13,10 @@ from scipy.special import log_softmax
 from armaspec.models import newton
 from armaspec.models.flexible.grid import MEMORY_TOLERANCE, Grid, stretch_of, warp_at
 from armaspec.models.flexible.joint import joint_mode
-from armaspec.models.flexible.search import FlexibleSearch, Member
+from armaspec.models.flexible.search import HIGH_DEGREE, FlexibleSearch, Member
 from armaspec.models.likelihood import CompleteLikelihood
 from armaspec.models.target import Target
+from armaspec.priors import Prior
 from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.batch import processes_of
 from armaspec.process.differencing import NO_DIFFERENCING
@@ -113,7 +114,17 @@ def slow_members(plain: FlexibleSearch, choices: list[Flexible]) -> list[Member]
         warps = {own.warp for own in choices if suits(main.specification, own, plain.grid.max_memory)}
         members += [joined(target, main, slow, warp) for warp in sorted(warps)]
     # Rounding can leave the start of a very steep model outside the stable region.
-    return [member for member in members if np.isfinite(member.mode.log_mass)]
+    members = [member for member in members if np.isfinite(member.mode.log_mass)]
+    is_dear = any(member.specification.degree >= HIGH_DEGREE for member in members)
+    return [heaviest_for_all(members, target.prior)] if is_dear else members
+
+
+def heaviest_for_all(members: list[Member], prior: Prior) -> Member:
+    """With the weight of them all."""
+    log_integrals = np.array([log_prior_integral(member.specification, prior)[0] for member in members])
+    log_shares = log_softmax([member.log_prior + member.mode.log_mass for member in members] - log_integrals)
+    heaviest = members[log_shares.argmax()]
+    return heaviest._replace(log_prior=heaviest.log_prior - log_shares.max())
 
 
 def joined(target: Target, main: Member, slow: SlowFactors, warp: float) -> Member:
