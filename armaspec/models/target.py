@@ -51,7 +51,8 @@ class Target(LogDensity):
     @cached_property
     def parameters(self) -> Parameters:
         """The charts and the prior."""
-        return Parameters(self.specification, self.prior, self.likelihood.data.observed, self.has_edge)
+        by_coefficients = self.by_coefficients or len(self.specification.factors) > 1
+        return Parameters(self.specification, self.prior, self.likelihood.data.observed, by_coefficients)
 
     @cached_property
     def bound(self) -> Bound | None:
@@ -107,7 +108,7 @@ class Target(LogDensity):
 
     @property
     def has_edge(self) -> bool:
-        return self.by_coefficients or len(self.specification.factors) > 1
+        return self.parameters.by_coefficients
 
     @property
     def ledge(self) -> Plane | None:

@@ -127,6 +127,8 @@ def in_many_dimensions(
             break
         request.workers.tell(description="Sampling with more effort")
         effort = TUNING.careful_and_wide if effort is TUNING.quick_and_wide else raised(effort, found)
+        if density.has_edge and found.convergence.divergences:
+            effort = effort._replace(nuts=effort.nuts._replace(target_accept=TUNING.target_accept_at_edge))
         rough = rng.permutation(found.chains.points)
     # Without a wall there is no ridge for a mixture to find in so many dimensions.
     return Attempt(found, is_final=not density.has_wall)

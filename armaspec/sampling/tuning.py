@@ -83,6 +83,8 @@ class Tuning(NamedTuple):
     # The last attempt takes up to a hundred times as long as the first.
     max_wide_attempts: int = 6
     max_target_accept: float = 0.99
+    # A step over an edge is rejected however short it is, so a higher aim shrinks the steps to nothing.
+    target_accept_at_edge: float = 0.65
     max_depth: int = 8
     max_thinning: int = 16
     # Several modes, as for an order above the truth. Short trajectories do, since jumps move the draws.
