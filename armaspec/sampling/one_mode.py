@@ -127,8 +127,8 @@ def in_many_dimensions(
             break
         request.workers.tell(description="Sampling with more effort")
         effort = TUNING.careful_and_wide if effort is TUNING.quick_and_wide else raised(effort, found)
-        if density.has_edge and found.convergence.divergences:
-            effort = effort._replace(nuts=effort.nuts._replace(target_accept=TUNING.target_accept_at_edge))
+        if density.has_edge:
+            effort = beside_an_edge(effort, found)
         rough = rng.permutation(found.chains.points)
     # Without a wall there is no ridge for a mixture to find in so many dimensions.
     return Attempt(found, is_final=not density.has_wall)
@@ -147,6 +147,13 @@ def raised(effort: Effort, found: Sample) -> Effort:
     thinning = min(effort.thinning * 2 ** (doublings - deepens), TUNING.max_thinning)
     nuts = nuts._replace(target_accept=target_accept, maxdepth=nuts.maxdepth + deepens)
     return effort._replace(nuts=nuts, thinning=thinning)
+
+
+def beside_an_edge(effort: Effort, found: Sample) -> Effort:
+    """With a low aim for the acceptance rate, if these draws have stepped over the edge."""
+    if found.convergence.divergences == 0:
+        return effort
+    return effort._replace(nuts=effort.nuts._replace(target_accept=TUNING.target_accept_at_edge))
 
 
 def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:

@@ -31,6 +31,14 @@ def test_divergences_bring_shorter_steps_and_slow_mixing_a_longer_run():
     assert [own.nuts.maxdepth - first.nuts.maxdepth for own in (divergent, slow, cut_short)] == [1, 0, 1]
 
 
+def test_steps_over_an_edge_do_not_bring_shorter_steps():
+    first = TUNING.careful_and_wide
+    assert one_mode.beside_an_edge(first, made_up()) == first
+    assert (
+        one_mode.beside_an_edge(first, made_up(divergences=30)).nuts.target_accept < first.nuts.target_accept
+    )
+
+
 def test_a_model_whose_weight_has_grown_is_sampled_again_only_if_its_draws_fall_short():
     assert is_enough(made_up(), 0.8, REQUEST)
     for lacking in (made_up(ess=300), made_up(r_hat=1.015), made_up(divergences=8)):
