@@ -85,7 +85,7 @@ class Candidate:
         if self.integral.method != "bridge":
             error = TUNING.precise_evidence_error if self.precise else TUNING.evidence_error
             bridged = by_bridge_sampling(self.density, self.drawn, proposal, error, self.rng)
-            if not self.density.is_wide or bridged.error < TUNING.max_wide_bridge_error:
+            if bridged.error < (TUNING.max_wide_bridge_error if self.density.is_wide else np.inf):
                 self.integral = bridged
 
     def _tells_integral(self, proposal: Proposal) -> bool:

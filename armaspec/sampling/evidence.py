@@ -11,6 +11,8 @@ from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING
 from armaspec.types import Vector
 
+# Below this the mixture and the posterior have nothing in common, and the variance would underflow.
+MIN_OVERLAP = 1e-150
 # The fixed-point iteration gains about a digit in each step.
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-6
@@ -78,6 +80,8 @@ def by_bridge_sampling(
     for _ in range(MAX_ITERATIONS):
         from_mixture = np.exp(-np.logaddexp(log_odds, level - offered_weights))
         from_posterior = np.exp(-np.logaddexp(log_odds + drawn_weights - level, 0))
+        if min(from_mixture.mean(), from_posterior.mean()) < MIN_OVERLAP:
+            return Integral(float(level), np.inf, "bridge")
         change = np.log(from_mixture.mean() / from_posterior.mean())
         level += change
         if abs(change) < TOLERANCE:

@@ -9,6 +9,7 @@ from armaspec.sampling.averaging import is_enough
 from armaspec.sampling.candidate import Candidate
 from armaspec.sampling.chains import Chains, Request
 from armaspec.sampling.convergence import Convergence
+from armaspec.sampling.evidence import by_bridge_sampling
 from armaspec.sampling.modes import Mode
 from armaspec.sampling.samples import Sample
 from armaspec.sampling.tuning import TUNING
@@ -56,6 +57,16 @@ def test_a_wide_models_integral_is_right_although_its_normal_approximation_is_to
     candidate.draw(Request(300, 2), weight=1.0, is_heaviest=True)
     assert candidate.integral.method == "bridge"
     assert candidate.integral.log == pytest.approx(exact, abs=min(0.8, 4 * candidate.integral.error))
+
+
+def test_a_mixture_that_misses_the_posterior_gives_no_estimate_of_the_integral():
+    density = Plain(dimensions=30)
+    rng = np.random.default_rng(1)
+    points = density.exact_draws(400, rng)
+    drawn = made_up()._replace(chains=Chains(points, density.evaluate(points), {}))
+    far = Mode.at(np.full(30, 10.0), 0.0, 1e-3 * np.eye(30))
+    proposal = screening.screen(density, [far], 0, 200, rng).proposal
+    assert by_bridge_sampling(density, drawn, proposal, 0.05, rng).error == np.inf
 
 
 def test_a_stand_in_is_probed_once_for_a_model(monkeypatch):
