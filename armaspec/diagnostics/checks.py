@@ -156,7 +156,7 @@ def predictive_checks(posterior: Posterior, prob: float, seed: Seed) -> xr.Datas
     }
 
     errors = window.errors(one_step, points)
-    noise = rng.standard_normal(errors.shape)
+    noise = rng.standard_normal((len(errors), len(points)))
     actual = innovation_statistics(window, errors, points, lags)
     expected = innovation_statistics(window, noise, points, lags)
     p_values |= {name: float(np.mean(expected[name] >= actual[name])) for name in actual if name in CHECKS}
