@@ -76,6 +76,8 @@ class CompiledModel:
 
     def bind(self, size: int, data: dict[str, Array], by_products: Array | None = None) -> CompiledDensity:
         """The density for these data. Each call of it fills the next matrix of ``by_products``, if given."""
+        # The compiled code reads by address, and a LAPACK routine may have returned columns first.
+        data = {name: np.require(array, requirements="C") for name, array in data.items()}
         entries = []
         for array in data.values():
             entries += [array.ctypes.data, *array.shape]

@@ -70,6 +70,15 @@ def test_the_chart_has_the_jacobian_and_the_gradient_that_it_claims(model):
     np.testing.assert_allclose(gradients(target, point), slopes, atol=1e-4)
 
 
+def test_the_compiled_model_reads_matrices_in_either_memory_order():
+    columns = np.vstack([np.ones(700), np.random.default_rng(1).normal(size=700)])
+    target = Target(CompleteLikelihood(Standardised(columns, np.eye(2))), PRODUCTS[0], Superharmonic())
+    by_columns = {name: np.array(value, order="F") for name, value in target.data(with_gradient=True).items()}
+    points = np.full((1, target.size), 0.05)
+    found, _ = target.model.bind(target.size, by_columns).values_and_gradients(points)
+    assert found == pytest.approx(target.evaluate(points).logp, abs=1e-9)
+
+
 def recorded(freq):
     """Many humps, as an amplifier passes them that blocks the lowest frequencies."""
     return (2 + np.cos(90 * freq)) ** 2 * (1e-4 + 1 / (1 + (0.0015 / np.maximum(freq, 1e-9)) ** 4))
