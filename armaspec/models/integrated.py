@@ -45,7 +45,7 @@ def integrated_model(likelihood: Any, parameters: Parameters, data: dict[str, Ar
 def compiled_model(likelihood: Any, parameters: Parameters) -> CompiledModel:
     """The compiled `integrated_model`, whose by-product is the likelihood's factor."""
     if parameters.prior.term is None or parameters.specification.own_prior is not None:
-        return _for_any_named_prior(likelihood, len(parameters.specification.factors))
+        return _for_any_named_prior(likelihood, parameters.specification.has_slow_factor)
     from armaspec.priors.symbolic import term_key
 
     keys = tuple(term_key(parameters.prior.term, pair.p, pair.q) for pair in parameters.specification.pairs)
@@ -55,18 +55,17 @@ def compiled_model(likelihood: Any, parameters: Parameters) -> CompiledModel:
 def _compiled(likelihood: Any, parameters: Parameters, sources: list[Path] | None) -> CompiledModel:
     build = partial(integrated_model, likelihood, parameters)
     kernels = [constrain, constrain_pullback, log_prior, likelihood]
-    if parameters.has_slow_factor:
+    if parameters.specification.has_slow_factor:
         kernels += [log_apart, divide_by_slow, divide_by_slow_pullback]
     return CompiledModel(f"model_of_{likelihood.__name__}", build, "factor", kernels, sources)
 
 
 @cache
-def _for_any_named_prior(likelihood: Any, factors: int) -> CompiledModel:
+def _for_any_named_prior(likelihood: Any, has_slow_factor: bool) -> CompiledModel:
     sources = [*SOURCES, Path(likelihood.py_func.__code__.co_filename)]
-    example = Arma(1, 1) if factors == 1 else Flexible(1, 0.0, 1.0, 1.0, slow_degree=1)
-    return _compiled(
-        likelihood, Parameters(example, Uniform(), observed=1, by_coefficients=factors > 1), sources
-    )
+    example = Flexible(1, 0.0, 1.0, 1.0, slow_degree=1) if has_slow_factor else Arma(1, 1)
+    parameters = Parameters(example, Uniform(), observed=1, by_coefficients=has_slow_factor)
+    return _compiled(likelihood, parameters, sources)
 
 
 @lru_cache(maxsize=MAX_CUSTOM_MODELS)

@@ -39,6 +39,8 @@ NOISE_FLOOR = 1e-13
 MIN_NOISE = 1e-14
 # The orders of the pilot, and of the sums first computed: those of the default candidates.
 USUAL_ORDER = 40
+# The flexible family's search goes on to longer memories, so its lag products reach this many times as far.
+LAG_ROOM = 4
 # A mean, three lines and the series. So many columns make a flexible member only twice as dear as two do.
 MAX_CHEAP_COLUMNS = 11
 
@@ -151,7 +153,7 @@ class CompleteLikelihood(Likelihood):
 
     def bound(self, specification: Specification) -> Bound:
         dof = {"dof": np.array(float(self.data.dof))}
-        if len(specification.factors) > 1:
+        if specification.has_slow_factor:
             main, slow = specification.factors
             warps = {"warp": np.array(float(main.warp)), "slow_warp": np.array(float(slow.warp))}
             return Bound(product_marginal, self._sums_for_product(specification)._asdict() | warps | dof)
@@ -185,14 +187,14 @@ class CompleteLikelihood(Likelihood):
         with self._lock:
             if key not in self._sums or self._sums[key].order < specification.size:
                 order = min(max(USUAL_ORDER, int(1.5 * specification.size)), self.data.length - 1)
-                lags = self._lags_to(memory(order, specification.warp), 4 if floor else 1)
+                lags = self._lags_to(memory(order, specification.warp), LAG_ROOM if floor else 1)
                 self._sums[key] = WarpedSums.of(self.data.columns, lags, specification.warp, order, floor)
             return self._sums[key]
 
     def _sums_for_product(self, specification: Specification) -> ProductSums:
         with self._lock:
             if specification not in self._product_sums:
-                lags = self._lags_to(memory_of(specification), 1)
+                lags = self._lags_to(memory_of(specification), room=1)
                 sums = ProductSums.of(self.data.columns, lags, specification, NOISE_FLOOR)
                 self._product_sums[specification] = sums
             return self._product_sums[specification]

@@ -46,11 +46,6 @@ class Parameters:
         bounds = [self.prior.lower_bounds(pair.p, pair.q, self.observed) for pair in self.specification.pairs]
         return np.concatenate(bounds, dtype=float)
 
-    @property
-    def has_slow_factor(self) -> bool:
-        """Whether the model is a product of two autoregressions. Its coefficients are the whole filter's."""
-        return len(self.specification.factors) > 1
-
     @cached_property
     def arrays(self) -> dict[str, Array]:
         """By the names of the kernels' arguments."""
@@ -67,7 +62,7 @@ class Parameters:
     def pacf(self, free: Array) -> Array:
         """For ``free`` of shape (..., size)."""
         rows = np.array(free, dtype=float, order="C").reshape(int(np.prod(free.shape[:-1])), free.shape[-1])
-        if self.has_slow_factor and self.by_coefficients:
+        if self.specification.has_slow_factor and self.by_coefficients:
             rows = divide_rows_by_slow(rows, self.coefficient_count, slow_warp_in_main(self.specification))
         return constrain_rows(rows, self.lower_bounds, self.coefficient_count).reshape(free.shape)
 
@@ -94,7 +89,7 @@ class Parameters:
 
 def slow_layout_of(specification: Specification) -> dict[str, Array]:
     """What the kernels need to know of a slow factor, if there is one."""
-    if len(specification.factors) == 1:
+    if not specification.has_slow_factor:
         return {}
     return {
         "main_order": np.array(specification.factors[0].size, dtype=np.int64),

@@ -19,6 +19,7 @@ from armaspec.types import Array, Matrix, Vector
 
 # Angular frequencies, from low to high, at which a spectrum is watched.
 WATCHED_FREQUENCIES = np.array([0.03, 0.25, 0.9, 2.5])
+# Multiples of a slow factor's corner frequency: one on each side of it.
 WATCHED_BESIDE_CORNER = np.array([0.2, 2.0])
 
 
@@ -51,7 +52,7 @@ class Target(LogDensity):
     @cached_property
     def parameters(self) -> Parameters:
         """The charts and the prior."""
-        by_coefficients = self.by_coefficients or len(self.specification.factors) > 1
+        by_coefficients = self.by_coefficients or self.specification.has_slow_factor
         return Parameters(self.specification, self.prior, self.likelihood.data.observed, by_coefficients)
 
     @cached_property
@@ -117,7 +118,7 @@ class Target(LogDensity):
 
     @property
     def bent_size(self) -> int:
-        """Those of a slow factor."""
+        """The slow factor's parameters, given which the main factor's are nearly normal."""
         return sum(slow.size for slow in self.specification.factors[1:])
 
     @property

@@ -49,7 +49,7 @@ class ToFree(Transform):
 
     def _constrained(self, free: Any, inputs: tuple[Any, ...]) -> Any:
         settings = self._settings(inputs)
-        if self.parameters.has_slow_factor and self.parameters.by_coefficients:
+        if self.parameters.specification.has_slow_factor and self.parameters.by_coefficients:
             free = DIVIDE_BY_SLOW.of(free=free, **settings).divided
         return CONSTRAIN.of(free=free, **settings)
 
@@ -75,7 +75,7 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
     def logp(pacf: Any, *settings: Any) -> Any:
         arguments = constants | dict(zip(names, settings, strict=True))
         value = LOG_PRIOR.of(pacf=pacf, **arguments).value
-        if parameters.has_slow_factor:
+        if specification.has_slow_factor:
             value += LOG_APART.of(pacf=pacf, **arguments).value
         if term is not None:
             for pair, own in specification.split(pacf):

@@ -57,7 +57,7 @@ def forms_of(specification: Specification, prior: Prior) -> list[Form]:
 
 def log_apart_of(specification: Specification, pacf: Array) -> Array:
     """For each row: the log of the weight that keeps a slow factor apart from the main one, or else 0."""
-    if len(specification.factors) == 1:
+    if not specification.has_slow_factor:
         return np.zeros(len(pacf))
     order = specification.factors[0].size
     warp = slow_warp_in_main(specification)

@@ -163,7 +163,7 @@ def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:
         return []
     if density.bent_size and density.stand_in is None:
         blocks = NormalInTwoBlocks(normal.mode.point, normal.mode.basis, normal.misfit, density.bent_size)
-        return [Descent(blocks, count, TUNING.moves_in_blocks) for count in TUNING.descendants_in_blocks]
+        return [Descent(blocks, draws, TUNING.moves_in_blocks) for draws in TUNING.descendants_in_blocks]
     few = Descent(
         Normal(normal.mode.point, normal.mode.basis, normal.misfit), TUNING.few_descendants, moves=1
     )

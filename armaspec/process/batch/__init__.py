@@ -20,7 +20,7 @@ def processes_of(specification: Specification, pacf: Array) -> Processes:
     """The processes of one model, for ``pacf`` of shape (draw, size)."""
     # A draw far out in its free parameter can round to ±1.
     pacf = np.clip(np.asarray(pacf, dtype=float), -MAX_PACF, MAX_PACF)
-    if len(specification.factors) > 1:
+    if specification.has_slow_factor:
         main, slow = specification.factors
         main_pacf, slow_pacf = np.split(pacf, [main.size], axis=1)
         slow_processes = AutoregressiveProcesses(slow, slow_pacf, slow.polynomials(slow_pacf))

@@ -65,6 +65,11 @@ class Specification(ABC):
         return (self,)
 
     @property
+    def has_slow_factor(self) -> bool:
+        """Whether a second factor, for the lowest frequencies, follows the main one."""
+        return len(self.factors) > 1
+
+    @property
     def seasonal_pair(self) -> Pair:
         """The pair in steps of a season, which is empty if there is none."""
         return next((pair for pair in self.pairs if pair.stride > 1), Pair(0, 0))
@@ -107,7 +112,7 @@ class Specification(ABC):
 
     def polynomials(self, pacf: Array) -> Polynomials:
         """The pairs of a single factor multiplied out in its delay, for ``pacf`` of shape (..., size)."""
-        assert len(self.factors) == 1
+        assert not self.has_slow_factor
         ar = minus_ma = np.zeros((*pacf.shape[:-1], 0))
         for pair, own in self.split(pacf):
             ar = multiply(ar, step_up(own[..., : pair.p]), pair.stride)
