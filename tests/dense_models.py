@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from armaspec.process.differencing import Differencing
-from armaspec.process.families import Arma, Flexible, SeasonalArma
+from armaspec.process.families import Arma, Flexible, Local, SeasonalArma
 
 MODELS = {
     "white": Arma(0, 0),
@@ -18,8 +18,13 @@ MODELS = {
     "warped": Flexible(5, 0.3, 1.0, 1.0),
     "long warped": Flexible(8, -0.8, 1.0, 1.0),
 }
-# The likelihoods for gaps and segments take no slow factor.
-WITH_SLOW_FACTOR = MODELS | {"slow factor": Flexible(5, -0.2, 1.0, 1.0, 3, 0.7, 1.0)}
+# The likelihoods for gaps and segments take no local factor.
+WITH_LOCAL_FACTORS = MODELS | {
+    "slow factor": Flexible(5, -0.2, 1.0, 1.0, 3, 0.7, 1.0),
+    "narrow factors": Flexible(
+        4, 0.3, 1.0, 1.0, 1, 0.7, 1.0, (Local(2, 0.7, 1.0, 0.9), Local(1, 0.6, 1.0, 2.2))
+    ),
+}
 DIFFERENCINGS = {
     "none": Differencing(),
     "once": Differencing(1),
@@ -38,8 +43,19 @@ def polynomial_of(pacf):
     weights = np.ones(1, dtype=pacf.dtype)
     for r in pacf:
         weights = np.append(weights, 0)
-        weights = weights - r * weights[::-1]
+        weights = weights - r * weights[::-1].conj()
     return weights
+
+
+def narrow_filter(factor, own, z):
+    real, share = np.split(own, 2)
+    weights = polynomial_of(real + 1j * share * np.sqrt(1 - real**2))
+
+    def one_side(z):
+        turned = z * np.exp(1j * factor.centre)
+        return np.polyval(weights[::-1], (turned - factor.warp) / (1 - factor.warp * turned))
+
+    return one_side(z) * one_side(np.conj(z)).conj()
 
 
 def transfer(specification, pacf, omega):
@@ -47,7 +63,11 @@ def transfer(specification, pacf, omega):
 
     def at(z):
         value = 1.0
+        narrow = iter(getattr(specification, "narrow", ()))
         for pair, own in specification.split(pacf):
+            if pair.prefix.startswith("narrow"):
+                value = value / narrow_filter(next(narrow), own, z)
+                continue
             warp = specification.slow_root if pair.prefix == "slow_" else specification.warp
             delay = (z - warp) / (1 - warp * z)
             value = value * np.polyval(polynomial_of(own[pair.p :])[::-1], delay**pair.stride)

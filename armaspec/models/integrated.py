@@ -13,7 +13,7 @@ from armaspec.models.parameters import Parameters
 from armaspec.priors import Prior, Uniform
 from armaspec.process.families import Arma, Flexible, Specification
 from armaspec.process.kernels.apart import log_apart
-from armaspec.process.kernels.leading import divide_by_slow, divide_by_slow_pullback
+from armaspec.process.kernels.leading import divide_by_local, divide_by_local_pullback
 from armaspec.process.kernels.parameters import constrain, constrain_pullback, log_prior
 from armaspec.types import Array
 
@@ -45,7 +45,7 @@ def integrated_model(likelihood: Any, parameters: Parameters, data: dict[str, Ar
 def compiled_model(likelihood: Any, parameters: Parameters) -> CompiledModel:
     """The compiled `integrated_model`, whose by-product is the likelihood's factor."""
     if parameters.prior.term is None or parameters.specification.own_prior is not None:
-        return _for_any_named_prior(likelihood, parameters.specification.has_slow_factor)
+        return _for_any_named_prior(likelihood, parameters.specification.local_factors != ())
     from armaspec.priors.symbolic import term_key
 
     keys = tuple(term_key(parameters.prior.term, pair.p, pair.q) for pair in parameters.specification.pairs)
@@ -55,16 +55,16 @@ def compiled_model(likelihood: Any, parameters: Parameters) -> CompiledModel:
 def _compiled(likelihood: Any, parameters: Parameters, sources: list[Path] | None) -> CompiledModel:
     build = partial(integrated_model, likelihood, parameters)
     kernels = [constrain, constrain_pullback, log_prior, likelihood]
-    if parameters.specification.has_slow_factor:
-        kernels += [log_apart, divide_by_slow, divide_by_slow_pullback]
+    if parameters.specification.local_factors:
+        kernels += [log_apart, divide_by_local, divide_by_local_pullback]
     return CompiledModel(f"model_of_{likelihood.__name__}", build, "factor", kernels, sources)
 
 
 @cache
-def _for_any_named_prior(likelihood: Any, has_slow_factor: bool) -> CompiledModel:
+def _for_any_named_prior(likelihood: Any, has_local_factors: bool) -> CompiledModel:
     sources = [*SOURCES, Path(likelihood.py_func.__code__.co_filename)]
-    example = Flexible(1, 0.0, 1.0, 1.0, slow_degree=1) if has_slow_factor else Arma(1, 1)
-    parameters = Parameters(example, Uniform(), observed=1, by_coefficients=has_slow_factor)
+    example = Flexible(1, 0.0, 1.0, 1.0, slow_degree=1) if has_local_factors else Arma(1, 1)
+    parameters = Parameters(example, Uniform(), observed=1, by_coefficients=has_local_factors)
     return _compiled(likelihood, parameters, sources)
 
 

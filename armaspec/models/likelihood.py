@@ -18,6 +18,7 @@ from armaspec.process.kernels.autoregression import autoregression_marginal
 from armaspec.process.kernels.marginal import complete_marginal
 from armaspec.process.kernels.product import product_marginal
 from armaspec.process.lags import lag_products
+from armaspec.process.local import layout_arrays, tables_of
 from armaspec.process.product_sums import ProductSums
 from armaspec.process.sums import WarpedSums
 from armaspec.process.warp import memory, memory_of
@@ -153,12 +154,12 @@ class CompleteLikelihood(Likelihood):
 
     def bound(self, specification: Specification) -> Bound:
         dof = {"dof": np.array(float(self.data.dof))}
-        if specification.has_slow_factor:
-            main, slow = specification.factors
-            warps = {"warp": np.array(float(main.warp)), "slow_warp": np.array(float(slow.warp))}
-            return Bound(product_marginal, self._sums_for_product(specification)._asdict() | warps | dof)
+        warp = {"warp": np.array(float(specification.warp))}
+        if specification.local_factors:
+            tables = layout_arrays(specification) | tables_of(specification)._asdict()
+            sums = self._sums_for_product(specification)._asdict()
+            return Bound(product_marginal, tables | sums | warp | dof)
         if self.uses_sums(specification):
-            warp = {"warp": np.array(float(specification.warp))}
             return Bound(
                 autoregression_marginal, self.sums(specification).arrays(specification.size) | warp | dof
             )
@@ -181,12 +182,13 @@ class CompleteLikelihood(Likelihood):
         ]
 
     def sums(self, specification: Specification) -> WarpedSums:
-        """For an autoregression. They have room to spare, since a search asks for higher orders next."""
+        """For an autoregression, or a main factor. They have room to spare, since a search asks for higher orders next."""
         floor = 0.0 if specification.own_prior is None else NOISE_FLOOR
         key = (specification.warp, floor)
+        degree = specification.pairs[0].p
         with self._lock:
-            if key not in self._sums or self._sums[key].order < specification.size:
-                order = min(max(USUAL_ORDER, int(1.5 * specification.size)), self.data.length - 1)
+            if key not in self._sums or self._sums[key].order < degree:
+                order = min(max(USUAL_ORDER, int(1.5 * degree)), self.data.length - 1)
                 lags = self._lags_to(memory(order, specification.warp), LAG_ROOM if floor else 1)
                 self._sums[key] = WarpedSums.of(self.data.columns, lags, specification.warp, order, floor)
             return self._sums[key]
@@ -195,7 +197,7 @@ class CompleteLikelihood(Likelihood):
         with self._lock:
             if specification not in self._product_sums:
                 lags = self._lags_to(memory_of(specification), room=1)
-                sums = ProductSums.of(self.data.columns, lags, specification, NOISE_FLOOR)
+                sums = ProductSums.of(self.data.columns, lags, self.sums(specification), specification)
                 self._product_sums[specification] = sums
             return self._product_sums[specification]
 

@@ -8,9 +8,10 @@ import numpy as np
 from armaspec.priors import Form, Prior
 from armaspec.priors.density import forms_of
 from armaspec.process.families import Specification
-from armaspec.process.kernels.leading import divide_rows_by_slow
+from armaspec.process.kernels.leading import divide_rows_by_local
 from armaspec.process.kernels.parameters import constrain_rows
 from armaspec.process.kernels.resultants import log_resultants
+from armaspec.process.local import layout_arrays, local_layout, tables_of
 from armaspec.process.polynomials import to_coefficients
 from armaspec.process.warp import slow_warp_in_main
 from armaspec.types import Array, Matrix, Vector
@@ -49,7 +50,7 @@ class Parameters:
     @cached_property
     def arrays(self) -> dict[str, Array]:
         """By the names of the kernels' arguments."""
-        layout = layout_of(self.specification) | slow_layout_of(self.specification)
+        layout = layout_of(self.specification) | local_arrays(self.specification)
         return layout | {
             "lower_bounds": self.lower_bounds,
             "coefficient_count": np.array(self.coefficient_count, dtype=np.int64),
@@ -62,8 +63,9 @@ class Parameters:
     def pacf(self, free: Array) -> Array:
         """For ``free`` of shape (..., size)."""
         rows = np.array(free, dtype=float, order="C").reshape(int(np.prod(free.shape[:-1])), free.shape[-1])
-        if self.specification.has_slow_factor and self.by_coefficients:
-            rows = divide_rows_by_slow(rows, self.coefficient_count, slow_warp_in_main(self.specification))
+        if self.specification.local_factors and self.by_coefficients:
+            tables = tables_of(self.specification)
+            rows = divide_rows_by_local(rows, local_layout(self.specification), tables.nodes, tables.series)
         return constrain_rows(rows, self.lower_bounds, self.coefficient_count).reshape(free.shape)
 
     def free(self, pacf: Array) -> Array:
@@ -87,12 +89,15 @@ class Parameters:
         return lowest
 
 
-def slow_layout_of(specification: Specification) -> dict[str, Array]:
-    """What the kernels need to know of a slow factor, if there is one."""
-    if not specification.has_slow_factor:
+def local_arrays(specification: Specification) -> dict[str, Array]:
+    """What the chart and the prior need to know of local factors, if there are any."""
+    if not specification.local_factors:
         return {}
-    return {
-        "main_order": np.array(specification.factors[0].size, dtype=np.int64),
+    tables = tables_of(specification)
+    return layout_arrays(specification) | {
+        "nodes": tables.nodes,
+        "series": tables.series,
+        "main_order": np.array(specification.pairs[0].p, dtype=np.int64),
         "relative_warp": np.array(slow_warp_in_main(specification)),
     }
 

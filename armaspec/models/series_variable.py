@@ -17,6 +17,7 @@ from armaspec.process.batch import Processes, processes_of
 from armaspec.process.differencing import Differencing
 from armaspec.process.families import Specification
 from armaspec.process.kernels.observed import warped_loglik
+from armaspec.process.local import layout_arrays
 from armaspec.process.segments.sums import MEMORY_TOLERANCE
 from armaspec.process.warp import memory_of
 from armaspec.types import Array, Vector
@@ -86,12 +87,11 @@ class Law:
         return pm.logp(ARMA.dist(ar, ma, sigma, n=len(steps)), rows).sum()
 
     def _warped_logp(self, rows: Any, length: int, sigma: Any, pacf: Any) -> Any:
-        factors = self.specification.factors
-        sizes = {"order": factors[0].size, "memory": min(memory_of(self.specification) + 1, length)}
-        warps = {"warp": factors[0].warp, "slow_warp": factors[-1].warp}
+        model = self.specification
+        sizes = {"order": model.pairs[0].p, "warp": model.warp, "memory": min(memory_of(model) + 1, length)}
 
         def loglik(series: Any) -> Any:
-            return WARPED_LOGLIK.of(pacf=pacf, series=series, **sizes, **warps).value
+            return WARPED_LOGLIK.of(pacf=pacf, series=series, **sizes, **layout_arrays(model)).value
 
         values = pt.vectorize(loglik, signature="(n)->()")(rows / sigma)
         return (values - length * log_scale(sigma)).sum()

@@ -19,8 +19,8 @@ from armaspec.types import Array, Matrix, Vector
 
 # Angular frequencies, from low to high, at which a spectrum is watched.
 WATCHED_FREQUENCIES = np.array([0.03, 0.25, 0.9, 2.5])
-# Multiples of a slow factor's corner frequency: one on each side of it.
-WATCHED_BESIDE_CORNER = np.array([0.2, 2.0])
+# From a local factor's centre, in multiples of 1 − warp: well within its range, and on its flank.
+WATCHED_OFFSETS = np.array([0.2, 2.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Target(LogDensity):
     Attributes
     ----------
     by_coefficients
-        Whether the free parameters are an autoregression's coefficients. With a slow factor they always are.
+        Whether the free parameters are an autoregression's coefficients. With local factors they always are.
     is_averaged
         Whether it is one model of an average, where its spectrum is reported and its coefficients are not.
     max_memory
@@ -52,7 +52,7 @@ class Target(LogDensity):
     @cached_property
     def parameters(self) -> Parameters:
         """The charts and the prior."""
-        by_coefficients = self.by_coefficients or self.specification.has_slow_factor
+        by_coefficients = self.by_coefficients or bool(self.specification.local_factors)
         return Parameters(self.specification, self.prior, self.likelihood.data.observed, by_coefficients)
 
     @cached_property
@@ -101,9 +101,10 @@ class Target(LogDensity):
     def watched(self, points: Matrix) -> Matrix:
         pacf = self.parameters.pacf(points)
         if self.is_averaged:
-            # A slow factor acts around its corner, which is below all the usual frequencies.
-            corners = [1 - slow.warp for slow in self.specification.factors[1:]]
-            omega = np.r_[np.outer(corners, WATCHED_BESIDE_CORNER).ravel(), WATCHED_FREQUENCIES]
+            local = [
+                own.centre + (1 - own.warp) * WATCHED_OFFSETS for own in self.specification.local_factors
+            ]
+            omega = np.concatenate([*local, WATCHED_FREQUENCIES])
             return np.log(processes_of(self.specification, pacf).gain(omega).T)
         return np.hstack(list(self.specification.coefficients(pacf).values()))
 
@@ -117,9 +118,9 @@ class Target(LogDensity):
         return Plane(np.full(self.size, -1.0), 1.0) if self.by_coefficients else None
 
     @property
-    def bent_size(self) -> int:
-        """The slow factor's parameters, given which the main factor's are nearly normal."""
-        return sum(slow.size for slow in self.specification.factors[1:])
+    def bent_sizes(self) -> tuple[int, ...]:
+        """Those of the local factors, given whose parameters the main factor's are nearly normal."""
+        return tuple(factor.size for factor in self.specification.local_factors)
 
     @property
     def has_wall(self) -> bool:

@@ -15,13 +15,13 @@ from armaspec.priors.draws import draw_parameters
 from armaspec.priors.symbolic import scalar_term
 from armaspec.process.families import Arma, Specification
 from armaspec.process.kernels.apart import log_apart
-from armaspec.process.kernels.leading import divide_by_slow, divide_by_slow_pullback
+from armaspec.process.kernels.leading import divide_by_local, divide_by_local_pullback
 from armaspec.process.kernels.pairs import polynomials, polynomials_pullback
 from armaspec.process.kernels.parameters import constrain, constrain_pullback, log_prior
 from armaspec.types import Array
 
 CONSTRAIN = KernelOp(constrain, reverse=constrain_pullback)
-DIVIDE_BY_SLOW = KernelOp(divide_by_slow, reverse=divide_by_slow_pullback)
+DIVIDE_BY_LOCAL = KernelOp(divide_by_local, reverse=divide_by_local_pullback)
 LOG_APART = KernelOp(log_apart)
 LOG_PRIOR = KernelOp(log_prior)
 POLYNOMIALS = KernelOp(polynomials, reverse=polynomials_pullback)
@@ -49,8 +49,8 @@ class ToFree(Transform):
 
     def _constrained(self, free: Any, inputs: tuple[Any, ...]) -> Any:
         settings = self._settings(inputs)
-        if self.parameters.specification.has_slow_factor and self.parameters.by_coefficients:
-            free = DIVIDE_BY_SLOW.of(free=free, **settings).divided
+        if self.parameters.specification.local_factors and self.parameters.by_coefficients:
+            free = DIVIDE_BY_LOCAL.of(free=free, **settings).divided
         return CONSTRAIN.of(free=free, **settings)
 
     def backward(self, free: Any, *inputs: Any) -> Any:
@@ -75,7 +75,7 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
     def logp(pacf: Any, *settings: Any) -> Any:
         arguments = constants | dict(zip(names, settings, strict=True))
         value = LOG_PRIOR.of(pacf=pacf, **arguments).value
-        if specification.has_slow_factor:
+        if specification.local_factors:
             value += LOG_APART.of(pacf=pacf, **arguments).value
         if term is not None:
             for pair, own in specification.split(pacf):
@@ -88,9 +88,9 @@ def add_pacf(name: str, parameters: Parameters, inputs: Mapping[str, Any]) -> An
         return drawn.reshape(*shape, specification.size)
 
     def core_shape(name: str) -> str:
-        if np.ndim(constants[name]) == 0:
-            return "()"
-        return "(size)" if name in ("lower_bounds", "upper_powers", "lower_powers") else "(pairs)"
+        if name in ("lower_bounds", "upper_powers", "lower_powers"):
+            return "(size)"
+        return f"({','.join(f'{name}_{axis}' for axis in range(np.ndim(constants[name])))})"
 
     return pm.CustomDist(
         name,

@@ -57,9 +57,9 @@ def forms_of(specification: Specification, prior: Prior) -> list[Form]:
 
 def log_apart_of(specification: Specification, pacf: Array) -> Array:
     """For each row: the log of the weight that keeps a slow factor apart from the main one, or else 0."""
-    if not specification.has_slow_factor:
+    if not specification.local_factors:
         return np.zeros(len(pacf))
-    order = specification.factors[0].size
+    order = specification.pairs[0].p
     warp = slow_warp_in_main(specification)
     return np.array([log_apart(row, order, warp).value for row in as_rows(pacf)])
 

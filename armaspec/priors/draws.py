@@ -71,7 +71,7 @@ def draw_own_prior(specification: Specification, prior: Prior, count: int, rng: 
     kept = np.zeros((0, specification.size))
     while len(kept) < count:
         pacf = np.hstack([beta_draws(form, count, rng) for form in forms])
-        if specification.has_slow_factor:
+        if specification.local_factors:
             pacf = pacf[log_apart_of(specification, pacf) > -rng.exponential(size=count)]
         kept = np.vstack([kept, pacf])
     return kept[:count]

@@ -1,11 +1,12 @@
 """Integrals, peaks and sharp features of a batch of spectra, at any degree and warp."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
 
+from armaspec.process.families.base import Polynomials
 from armaspec.process.filtering import ar_filter, ma_filter
 from armaspec.process.grids import NODES, WEIGHTS
 from armaspec.process.kernels import walks
@@ -38,29 +39,37 @@ def taylor_table(polynomial: Array, intervals: int) -> Array:
 class Curves:
     """``scale`` × |θ/φ|² for each draw, where φ has the coefficients ``ar`` in the delay of ``warp``.
 
-    θ is the polynomial of ``ma``, as `walks.Second` places it.
+    Further inverse roots in that delay may multiply it: each draw's own ``poles``, and as many ``zeros``.
     """
 
     ar: Array
     ma: Array
     warp: float
     scale: Array
-    second: walks.Second = walks.MOVING_AVERAGE
+    poles: Array
+    zeros: Array
 
-    def times_autoregression(self, other: "Curves") -> "Curves":
-        """For two autoregressions, in any delays."""
-        second = walks.Second(is_divisor=True, warp=float(relative_warp(other.warp, self.warp)))
-        return Curves(self.ar, -other.ar, self.warp, self.scale * other.scale, second)
+    @classmethod
+    def of(cls, polynomials: Polynomials, warp: float, scale: Array) -> "Curves":
+        """Without further roots."""
+        return cls(*polynomials, warp, scale, np.zeros((len(scale), 0), complex), np.zeros(0, complex))
 
-    def _tables(self) -> Iterator[tuple[Array, Array]]:
-        """The tables of φ and of θ, a few draws at a time."""
+    def with_roots(self, poles: Array, zeros: Array) -> "Curves":
+        """Times |Π (1 − zero × z)/(1 − pole × z)|², for inverse roots in the plain z."""
+        sizes = np.abs(1 - self.warp * zeros) / np.abs(1 - self.warp * poles)
+        warped = {"poles": relative_warp(poles, self.warp), "zeros": relative_warp(zeros, self.warp)}
+        return replace(self, scale=self.scale * np.prod(sizes**2, axis=1), **warped)
+
+    def _tables(self) -> Iterator[walks.Curve]:
+        """For a few draws at a time."""
         intervals = intervals_for(max(self.ar.shape[1], self.ma.shape[1]))
         own_intervals = intervals_for(self.ma.shape[1])
         size = max(1, TABLE_VALUES // (TERMS * intervals))
         for start in range(0, len(self.ar), size):
             part = slice(start, start + size)
             below = taylor_table(ar_filter(self.ar[part]), intervals)
-            yield below, taylor_table(ma_filter(self.ma[part]), own_intervals)
+            above = taylor_table(ma_filter(self.ma[part]), own_intervals)
+            yield walks.Curve(below, above, self.poles[part], self.zeros)
 
     def _warped_band(self, low: float, high: float) -> list[float]:
         """Both edges, kept within [0, π]."""
@@ -70,17 +79,15 @@ class Curves:
         """Each draw's integral over plain frequency."""
         band = self._warped_band(low, high)
         parts = [
-            walks.band_integrals(ar, ma, self.second, float(self.warp), *band, NODES, WEIGHTS)
-            for ar, ma in self._tables()
+            walks.band_integrals(*tables, float(self.warp), *band, NODES, WEIGHTS)
+            for tables in self._tables()
         ]
         return self.scale * np.concatenate(parts)
 
     def highest_peaks(self, low: float, high: float) -> tuple[Array, Array]:
         """The frequency and the height of each draw's highest local maximum in the band, or NaN."""
         band = self._warped_band(low, high)
-        omega, height = np.hstack(
-            [walks.highest_peaks(ar, ma, self.second, *band) for ar, ma in self._tables()]
-        )
+        omega, height = np.hstack([walks.highest_peaks(*tables, *band) for tables in self._tables()])
         return warped_frequency(omega, -self.warp), self.scale * height
 
 

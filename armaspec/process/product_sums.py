@@ -1,6 +1,7 @@
-"""All that a product of autoregressions in two warped delays, D and E, needs to know of a complete series.
+"""All that a main factor times local ones needs to know of a complete series.
 
-P and Q are their degrees. `kernels.product` defines the head and the tail of a ringing.
+`kernels.product` defines the head and the tail of a filter. Both a ringing and a sum of products come from
+sliding the filter along a sequence in the powers of D: an end of a column, or the lag products of two.
 """
 
 from typing import NamedTuple
@@ -9,103 +10,65 @@ import numpy as np
 from scipy import linalg
 
 from armaspec.process.families import Specification
-from armaspec.process.filtering import padded
-from armaspec.process.sums import WarpedSums, floored_root, toeplitz_of
-from armaspec.process.warp import delayed, laguerre_functions, memory, memory_of, slow_warp_in_main
-from armaspec.types import Array, Matrix, Vector
+from armaspec.process.filtering import convolve, padded
+from armaspec.process.local import Basis, basis_of
+from armaspec.process.sums import WarpedSums, floored_root
+from armaspec.process.warp import memory, memory_of, polynomial_response
+from armaspec.types import Array, Matrix
 
 
 class ProductSums(NamedTuple):
-    """The *ends* are both of each column, and then an impulse, whose ringing is the filter itself.
+    """P is the main factor's degree, and Q that of all the local factors.
 
     Attributes
     ----------
-    lags
-        Of shape (pair of columns × (Q + 1), P + 1): as `WarpedSums.lags`, under each E^j + E^−j.
-    windows
-        Of shape (end × (Q + 1), 2P): each end under each E^j, in the Laguerre functions of D. The first half
-        is before the end and the second after it, both in the order of time.
-    slow_ends
-        Of shape (end, Q): each end, read inward, in the Laguerre functions of E.
-    shifts
-        Of shape (Q, P + 1): in column k, the first terms of D^k as a series in E.
+    ends, lags
+        Of shape (sequence, P + 1): the first terms for both ends of each column, and for each pair of them.
+    end_tails, lag_tails
+        Of shape (sequence × Q, P + 1 + Q): the result of sliding each function of the tail along them.
     root
-        The upper Cholesky factor of the series' whole sum of squares, as a form in the filter's first
-        weight, its head and its tail.
+        The upper Cholesky factor of the series' whole sum of squares, as a form in the head and the tail.
     """
 
+    ends: Matrix
+    end_tails: Matrix
     lags: Matrix
-    windows: Matrix
-    slow_ends: Matrix
-    shifts: Matrix
+    lag_tails: Matrix
     root: Matrix
 
     @classmethod
-    def of(cls, columns: Matrix, plain_lags: Matrix, model: Specification, floor: float) -> "ProductSums":
-        """``plain_lags`` and ``floor`` are as for `WarpedSums`."""
-        main, slow = model.factors
-        reach = memory_of(model) + 1
-        impulse = next(laguerre_functions(main.warp, 1, reach))
-        ends = np.stack([padded(columns, reach), padded(columns[:, ::-1], reach)], axis=1)
-        ends = np.vstack([ends.reshape(-1, reach), impulse])
-        lags = both_ways(padded(plain_lags, reach))
-        between = slow_warp_in_main(model)
-        tail = tail_sums(lags[-1], slow, between)
+    def of(cls, columns: Matrix, plain_lags: Matrix, main: WarpedSums, model: Specification) -> "ProductSums":
+        """``main`` holds the sums of the main factor alone, and ``plain_lags`` reach as far as the memory."""
+        order = model.pairs[0].p
+        warp = model.warp
+        reach = min(memory_of(model) + 1, columns.shape[1])
+        basis = basis_of(model)
+        last_power = polynomial_response(np.eye(1, order + 1, order), warp, memory(order, warp) + 1)
+        beyond = convolve(np.tile(last_power, (len(basis.start), 1)), basis.responses(reach))[:, :reach]
+        inward = np.stack([columns[:, ::-1][:, :reach], columns[:, :reach]], axis=1).reshape(-1, reach)
+        # A ringing starts one step after its end.
+        ends = np.pad(np.stack([main.last, main.first], axis=1)[..., :order], [(0, 0), (0, 0), (1, 0)])
+        ends = ends.reshape(len(inward), -1)
+        lags = np.ascontiguousarray(main.lags[:, : order + 1])
+        # Lag products meet D itself, which is (z − λ)/√(1 − λ²) times the first Laguerre function.
+        doubled = np.hstack([2 * plain_lags[:, :1], padded(plain_lags[:, 1:], reach)])
+        advanced = (doubled[:, 1:] - warp * doubled[:, :-1]) / np.sqrt(1 - warp**2)
 
-        # The tail starts one power of D beyond the head.
-        near = memory(main.size + 1, main.warp) + 1
-        rows = np.vstack([under_slow_delays(lags, slow, near), padded(tail.pulls, near)])
-        sums = WarpedSums.of(around_the_ends(ends, slow, near), rows, main.warp, main.size + 1, floor)
-        own_lags = sums.lags[: -slow.size, :-1]
-        coupling = sums.lags[-slow.size :, :0:-1]
-        head = toeplitz_of(own_lags[-1 - slow.size])
-        return cls(
-            lags=np.ascontiguousarray(own_lags),
-            windows=np.hstack([sums.last[:, : main.size][:, ::-1], sums.first[:, : main.size]]),
-            slow_ends=ends @ np.array(list(laguerre_functions(slow.warp, slow.size, reach))).T,
-            shifts=np.vstack(list(delayed(np.eye(1, slow.size), -between, main.size))).T.copy(),
-            root=floored_root(np.block([[head, coupling.T], [coupling, linalg.toeplitz(tail.own)]]), floor),
-        )
+        rests = np.vstack([inward, advanced]) @ beyond.T
+        tails = slid_tails(np.vstack([ends, lags]), rests, basis.in_delay(warp))
+        end_tails, lag_tails = (own.reshape(-1, tails.shape[2]) for own in np.split(tails, [len(ends)]))
+        one_way = np.vstack([padded(np.tril(linalg.toeplitz(lags[-1])), tails.shape[2]), tails[-1]])
+        return cls(ends, end_tails, lags, lag_tails, floored_root((one_way + one_way.T) / 2, main.floor))
 
 
-def both_ways(lags: Matrix) -> Matrix:
-    """Lag products as symmetric sequences, with lag 0 in the middle."""
-    return np.hstack([lags[:, :0:-1] / 2, lags[:, :1], lags[:, 1:] / 2])
-
-
-def under_slow_delays(symmetric: Matrix, slow: Specification, count: int) -> Matrix:
-    """The first ``count`` lag products of each row under 1, E + 1/E, … E^Q + E^−Q, row after row."""
-    middle = symmetric.shape[1] // 2
-    powers = delayed(symmetric[:, : middle + count], slow.warp, slow.size)
-    table = np.stack(
-        [padded(own[:, middle:], count) + padded(own[:, middle::-1], count) for own in powers], 1
-    )
-    table[:, 0] /= 2
-    table[..., 1:] *= 2
-    return table.reshape(-1, count)
-
-
-def around_the_ends(ends: Matrix, slow: Specification, count: int) -> Matrix:
-    """Each end under each E^j, as a row that begins with what follows the end and finishes at the end."""
-    reach = ends.shape[1]
-    powers = delayed(np.pad(ends[:, ::-1], [(0, 0), (0, count)]), slow.warp, slow.size)
-    rows = [np.hstack([own[:, reach:], padded(own[:, reach - 1 :: -1], count)[:, ::-1]]) for own in powers]
-    return np.stack(rows, axis=1).reshape(-1, 2 * count)
-
-
-class TailSums(NamedTuple):
-    """The products of a series under each function of the tail, less its factor D^(P + 1)."""
-
-    own: Vector  # with itself under the first of them
-    pulls: Array  # (function, lag): with the series at each lag, in the form of lag products
-
-
-def tail_sums(symmetric: Vector, slow: Specification, between: float) -> TailSums:
-    """The j-th function is E^j (1 + mE)/√(1 − m²), where m is the warp ``between`` the two delays."""
-    middle = len(symmetric) // 2
-    signals = np.vstack([symmetric, np.eye(1, len(symmetric))])
-    powers = np.array(list(delayed(signals, slow.warp, slow.size)))
-    filtered, responses = ((powers[:-1] + between * powers[1:]) / np.sqrt(1 - between**2)).swapaxes(0, 1)
-    pulls = filtered[:, middle::-1].copy()
-    pulls[:, 0] /= 2
-    return TailSums(filtered[:, middle:] @ responses[0, : middle + 1], pulls)
+def slid_tails(firsts: Matrix, rests: Matrix, basis: Basis) -> Array:
+    """Of shape (sequence, function, coordinate), given the ``firsts`` terms and the rest's coordinates."""
+    size = len(basis.start)
+    found = [rests]
+    for terms in firsts.T[::-1]:
+        found.append(found[-1] @ basis.shift.T + np.outer(terms, basis.start))
+    *on_head, whole = found
+    # Each function as a power series of the shift, whose sum solves a linear equation.
+    powers = np.eye(size**2) - np.kron(basis.shift, basis.shift)
+    of_shift = np.linalg.solve(powers, np.kron(basis.start[:, None], np.eye(size))).reshape(size, size, size)
+    return np.concatenate([np.stack(on_head, axis=-1), np.tensordot(whole, of_shift, 1)], axis=-1)

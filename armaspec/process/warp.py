@@ -40,20 +40,25 @@ def memory(degree: int, warp: float, tolerance: float = FORGOTTEN) -> int:
     return int(np.min((degree * np.log(largest) - np.log(tolerance)) / np.log(radii)))
 
 
+def local_memory(model: Specification, tolerance: float = FORGOTTEN) -> int:
+    """The `memory` of its local factors together. Each is slow only at its own frequency."""
+    return max((memory(factor.degree, factor.warp, tolerance) for factor in model.local_factors), default=0)
+
+
 def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
-    """The `memory` of an autoregression, or of a product of them."""
-    return sum(memory(factor.size, factor.warp, tolerance) for factor in model.factors)
+    """The `memory` of an autoregression, with its local factors."""
+    return memory(model.pairs[0].p, model.warp, tolerance) + local_memory(model, tolerance)
 
 
-def relative_warp(warp: float, base: float) -> float:
-    """The warp that takes the delay of ``base`` to that of ``warp``."""
+def relative_warp[Root: (float, Array)](warp: Root, base: float) -> Root:
+    """A warp or inverse roots in z, as seen in the delay of ``base``. The inverse of `plain_roots`."""
     return (warp - base) / (1 - warp * base)
 
 
 def slow_warp_in_main(model: Specification) -> float:
-    """The `relative_warp` of a model's slow factor: the m of E = (D − m)/(1 − mD)."""
-    main, slow = model.factors
-    return relative_warp(slow.warp, main.warp)
+    """The `relative_warp` of a model's slow factor, or 1 if it has none."""
+    slow = (factor.warp for factor in model.local_factors if not factor.is_narrow)
+    return relative_warp(next(slow, 1.0), model.warp)
 
 
 def delayed(values: Array, warp: float, degree: int) -> Iterator[Array]:

@@ -75,12 +75,12 @@ class LogDensity(ABC):
         return None
 
     @property
-    def bent_size(self) -> int:
-        """How many of the last variables are far from normal, if the rest are nearly normal given those.
+    def bent_sizes(self) -> tuple[int, ...]:
+        """Those of the last blocks of variables, if these are far from normal and the rest nearly so given them.
 
-        They must depend on only as many of the last columns of a mode's basis.
+        The blocks must depend on only as many of the last columns of a mode's basis.
         """
-        return 0
+        return ()
 
     @property
     def has_wall(self) -> bool:

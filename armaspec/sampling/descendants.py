@@ -64,15 +64,15 @@ class Normal:
 
 
 @dataclass(frozen=True, eq=False)
-class NormalInTwoBlocks(Normal):
-    """Each offer draws afresh either the last ``bent_size`` axes of the basis, or all the others."""
+class NormalInBlocks(Normal):
+    """The axes of the basis come in blocks of these ``sizes``, and each offer draws one block afresh."""
 
-    bent_size: int
+    sizes: tuple[int, ...]
 
     def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
         """The block is chosen at random, which keeps the offers reversible."""
-        size = len(self.centre)
-        is_fresh = (np.arange(size) < size - self.bent_size) == (rng.random((len(points), 1)) < 0.5)
+        blocks = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        is_fresh = blocks == rng.integers(len(self.sizes), size=(len(points), 1))
         standard = np.where(is_fresh, rng.standard_normal(points.shape), self._standardised(points))
         return self.centre + standard @ self.basis.T
 

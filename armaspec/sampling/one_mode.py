@@ -7,7 +7,7 @@ import numpy as np
 
 from armaspec.sampling.chains import Request, rough_count, run_nuts
 from armaspec.sampling.density import LogDensity
-from armaspec.sampling.descendants import Descent, Normal, NormalInTwoBlocks, nuts_and_descendants
+from armaspec.sampling.descendants import Descent, Normal, NormalInBlocks, nuts_and_descendants
 from armaspec.sampling.detours import likeness_at, plan_detour
 from armaspec.sampling.modes import Mode, normal_draws
 from armaspec.sampling.samples import Sample, judged
@@ -108,7 +108,7 @@ def in_many_dimensions(
     density: LogDensity, normal: Approximation, request: Request, rng: np.random.Generator
 ) -> Attempt:
     """Many descendants, then few, and then NUTS alone at one effort after another."""
-    effort = TUNING.quick_and_wide if normal.is_close and not density.bent_size else TUNING.bent_and_wide
+    effort = TUNING.quick_and_wide if normal.is_close and not density.bent_sizes else TUNING.bent_and_wide
     descents = wide_descents(density, normal)
     for descent in descents:
         found = nuts_and_descendants(density, normal.rough, normal.mode.basis, effort, descent, request, rng)
@@ -161,9 +161,10 @@ def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:
     count = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
     if density.has_wall or count < 2 or not np.isfinite(normal.misfit):
         return []
-    if density.bent_size and density.stand_in is None:
-        blocks = NormalInTwoBlocks(normal.mode.point, normal.mode.basis, normal.misfit, density.bent_size)
-        return [Descent(blocks, draws, TUNING.moves_in_blocks) for draws in TUNING.descendants_in_blocks]
+    if density.bent_sizes and density.stand_in is None:
+        sizes = (density.size - sum(density.bent_sizes), *density.bent_sizes)
+        blocks = NormalInBlocks(normal.mode.point, normal.mode.basis, normal.misfit, sizes)
+        return [Descent(blocks, draws, len(sizes) + 1) for draws in TUNING.descendants_in_blocks]
     few = Descent(
         Normal(normal.mode.point, normal.mode.basis, normal.misfit), TUNING.few_descendants, moves=1
     )

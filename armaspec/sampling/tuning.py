@@ -48,16 +48,15 @@ class Tuning(NamedTuple):
     quick: Effort = Effort(NutsSettings(tune=100, target_accept=0.8, maxdepth=8))
     # The same in many dimensions, where seven steps already cross the posterior.
     quick_and_wide: Effort = Effort(NutsSettings(tune=30, target_accept=0.7, maxdepth=3))
-    # Bent in a few of its many dimensions, as with a slow factor: the steps are half as long.
+    # Bent in a few of its many dimensions, as with local factors: the steps are half as long.
     bent_and_wide: Effort = Effort(NutsSettings(tune=40, target_accept=0.8, maxdepth=4))
     # From twice this size on, each of NUTS's draws has size/this descendants, up to so many.
     size_per_descendant: int = 24
     max_descendants: int = 16
     # Even if no offer is accepted, NUTS's own draws meet the standard with so many.
     few_descendants: int = 3
-    # Beside a few bent variables, half of the offers are for those, and most of the others are accepted.
+    # Beside a few blocks of bent variables, each offer is for one block, and most for the rest are accepted.
     descendants_in_blocks: tuple[int, ...] = (6, 2)
-    moves_in_blocks: int = 3
     # Independent offers are accepted often enough up to this misfit. Beyond the second, NUTS is as cheap.
     misfit_for_right_angle: float = 1.1
     max_misfit_for_descent: float = 2.1

@@ -19,7 +19,8 @@ from armaspec.models.distribution import ARMA_LOGLIK
 from armaspec.models.parameters import Parameters, layout_of
 from armaspec.models.series_variable import WARPED_LOGLIK
 from armaspec.models.variables import CONSTRAIN, LOG_PRIOR, POLYNOMIALS
-from armaspec.process.families import Arma, Flexible, SeasonalArma
+from armaspec.process.families import Arma, Flexible, Local, SeasonalArma
+from armaspec.process.local import layout_arrays
 from armaspec.process.warp import memory_of
 
 SERIES = np.random.default_rng(1).normal(size=90)
@@ -99,7 +100,7 @@ def arma_dense(point):
 def warped_case(model):
     def graph(point):
         sizes = {"order": model.degree, "memory": memory_of(model) + 1}
-        warps = {"warp": model.root, "slow_warp": model.slow_root}
+        warps = {"warp": model.root} | layout_arrays(model)
         return [
             WARPED_LOGLIK.of(pacf=point[: model.size], series=point[model.size :], **sizes, **warps).value
         ]
@@ -112,7 +113,7 @@ def warped_case(model):
             stats.multivariate_normal.logpdf(point[model.size :], cov=covariance) + 45 * np.log(2 * np.pi)
         ]
 
-    return Case(graph, expected, np.r_[PACF[: model.size], SERIES])
+    return Case(graph, expected, np.r_[np.resize(PACF, model.size) / 2, SERIES])
 
 
 CASES = {
@@ -123,6 +124,7 @@ CASES = {
     "arma": Case(arma_graph, arma_dense, np.r_[PACF[:3], SERIES[:12]]),
     "warped": warped_case(WARPED),
     "slow factor": warped_case(WITH_SLOW_FACTOR),
+    "narrow factor": warped_case(WITH_SLOW_FACTOR.times(Local(2, 0.4, 1.0, 1.3))),
 }
 
 

@@ -11,7 +11,7 @@ from armaspec.models.likelihood import CompleteLikelihood
 from armaspec.models.target import Target
 from armaspec.priors import Superharmonic
 from armaspec.priors.draws import draw_parameters
-from armaspec.process.families import Flexible
+from armaspec.process.families import Flexible, Local
 from armaspec.process.kernels.product import product_marginal
 from armaspec.sampling.modes import gradients
 from armaspec.series.regression import Standardised
@@ -20,6 +20,8 @@ PRODUCTS = [
     Flexible(5, -0.2, 1.0, 1.0, 3, 0.7, 1.0),
     Flexible(9, 0.0, 1.0, 1.0, 12, 0.85, 1.0),
     Flexible(14, 0.5, 1.0, 1.0, 5, 0.9, 1.0),
+    Flexible(0, 0.0, 1.0, 1.0, narrow=(Local(4, 0.9, 1.0, 0.3),)),
+    Flexible(12, 0.6, 1.0, 1.0, 3, 0.85, 1.0, (Local(3, 0.9, 1.0, 2.9), Local(2, 0.8, 1.0, 1.0))),
 ]
 
 
@@ -63,7 +65,8 @@ def test_the_chart_has_the_jacobian_and_the_gradient_that_it_claims(model):
     expected = kernel_at(model, columns, pacf(point)).value + model.own_prior @ np.log(1 - pacf(point) ** 2)
     main = dense_models.polynomial_of(pacf(point)[: model.degree])[::-1]
     slow_root_in_main = (model.slow_root - model.root) / (1 - model.slow_root * model.root)
-    expected -= np.log(np.polyval(main, 1) / np.polyval(main, slow_root_in_main)) ** 2 / (2 * 0.2**2)
+    if model.slow_degree:
+        expected -= np.log(np.polyval(main, 1) / np.polyval(main, slow_root_in_main)) ** 2 / (2 * 0.2**2)
     (logp,) = target.evaluate(point[None]).logp
     assert logp == pytest.approx(expected + np.linalg.slogdet(jacobian).logabsdet, abs=1e-6)
     slopes = (target.evaluate(point + steps).logp - target.evaluate(point - steps).logp) / 2e-6

@@ -1,7 +1,7 @@
 import dense_models
 import numpy as np
 import pytest
-from dense_models import WITH_SLOW_FACTOR, some_pacf, transfer
+from dense_models import WITH_LOCAL_FACTORS, some_pacf, transfer
 from scipy import integrate, optimize
 
 from armaspec.process.batch import processes_of
@@ -9,7 +9,7 @@ from armaspec.process.families import Arma, Flexible, SeasonalArma
 from armaspec.process.grids import gauss_rule, graded_edges, midpoints
 from armaspec.process.warp import memory, warped_frequency, whitening_filter
 
-WIDER = WITH_SLOW_FACTOR | {
+WIDER = WITH_LOCAL_FACTORS | {
     "very slow factor": Flexible(30, 0.4, 1.0, 1.0, 12, 0.98, 1.0),
     "weekly": SeasonalArma(1, 1, 1, 1, 52),
     "strong warp": Flexible(40, 0.95, 1.0, 1.0),

@@ -5,7 +5,7 @@ import pytest
 from dense_models import (
     DIFFERENCINGS,
     MODELS,
-    WITH_SLOW_FACTOR,
+    WITH_LOCAL_FACTORS,
     complete_precision,
     gap_pattern,
     gaps_given_the_rest,
@@ -18,7 +18,7 @@ from armaspec.process.differencing import NO_DIFFERENCING, Differencing
 from armaspec.process.families import Arma, Flexible, SeasonalArma
 
 PATTERNS = ["complete", "scattered", "ends", "run"]
-every_model = pytest.mark.parametrize("specification", WITH_SLOW_FACTOR.values(), ids=WITH_SLOW_FACTOR)
+every_model = pytest.mark.parametrize("specification", WITH_LOCAL_FACTORS.values(), ids=WITH_LOCAL_FACTORS)
 every_differencing = pytest.mark.parametrize("differencing", DIFFERENCINGS.values(), ids=DIFFERENCINGS)
 
 

@@ -111,7 +111,7 @@ POOR_NORMAL = (np.array([1.0, -0.3]), np.array([[0.7, 0], [0.3, 1.4]]), 1.6)
 
 
 @pytest.mark.parametrize(
-    "poor", [descendants.Normal(*POOR_NORMAL), descendants.NormalInTwoBlocks(*POOR_NORMAL, bent_size=1)]
+    "poor", [descendants.Normal(*POOR_NORMAL), descendants.NormalInBlocks(*POOR_NORMAL, sizes=(1, 1))]
 )
 @pytest.mark.parametrize("cheaper", [None, Plain(share=1.0, centre=0.9)], ids=["direct", "by a stand-in"])
 def test_descendants_keep_the_distribution_whatever_the_normal_approximation(cheaper, poor):

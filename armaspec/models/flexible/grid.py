@@ -45,6 +45,10 @@ WARP_HALVING = 4.0
 REACH_HALVING = 6.0
 # Below this length half steps of the warp cannot be told apart.
 MIN_LENGTH_FOR_HALF_STEPS = 1000
+# A local factor's warp stretches by 32, 64, … 1,024. Beyond that, predictions take seconds a draw.
+LOCAL_WARP_STEPS = range(10, 21, 2)
+# A local factor may remember this share of what a filter may. The rest is left to the main factor.
+MAX_LOCAL_MEMORY_SHARE = 0.75
 
 
 class Place(NamedTuple):
@@ -64,6 +68,12 @@ def warp_at(step: int) -> float:
 def stretch_of(warp: float) -> float:
     """By how much it stretches the lowest frequencies."""
     return (1 + warp) / (1 - warp)
+
+
+def local_warps(degree: int, max_memory: int) -> list[float]:
+    """Those for which a local factor of this degree has room."""
+    room = MAX_LOCAL_MEMORY_SHARE * max_memory
+    return [warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < room]
 
 
 def reach_at(step: int) -> float:

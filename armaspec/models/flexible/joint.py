@@ -1,4 +1,4 @@
-"""The mode of a member with a slow factor, from the modes that its two factors have apart.
+"""The mode of a member with local factors, from the modes that its factors have apart.
 
 In the chart of `kernels.leading` the main factor's curvature hardly changes from point to point.
 So only the few directions in which the factors can stand in for each other need to be measured.
@@ -11,8 +11,8 @@ from armaspec.interrupts import check_interrupt
 from armaspec.models import newton
 from armaspec.models.target import Target
 from armaspec.process.filtering import ar_filter
-from armaspec.process.polynomials import step_up
-from armaspec.process.warp import polynomial_response, slow_warp_in_main
+from armaspec.process.kernels.factors import local_draws
+from armaspec.process.local import local_layout, tables_of
 from armaspec.sampling.modes import Mode, gradients
 from armaspec.types import Matrix, Vector
 
@@ -20,14 +20,14 @@ from armaspec.types import Matrix, Vector
 DIFFERENCE_STEP = 0.02
 
 
-def joint_mode(target: Target, main: Mode, slow: Mode) -> Mode:
-    """By Newton's method. ``main`` and ``slow`` are in the usual chart."""
-    point, basis = side_by_side(target, newton.in_coefficients(main), slow)
+def joint_mode(target: Target, main: Mode, local: list[Mode]) -> Mode:
+    """By Newton's method. ``main`` and ``local`` are in the usual chart."""
+    point, basis = side_by_side(target, newton.in_coefficients(main), local)
     (logp,) = target.evaluate(point[None]).logp
     shares = np.r_[newton.LONG_STEPS, newton.SHORT_STEPS]
     for _ in range(newton.MAX_STEPS):
         check_interrupt()
-        root = newton.positive_root(curvature_at(target, point, basis, len(slow.point)))
+        root = newton.positive_root(curvature_at(target, point, basis, sum(target.bent_sizes)))
         slope = gradients(target, point) @ basis
         step = linalg.cho_solve((root, False), slope, check_finite=False)
         if not step @ slope > newton.CONVERGED:
@@ -41,17 +41,20 @@ def joint_mode(target: Target, main: Mode, slow: Mode) -> Mode:
     return Mode.at(point, logp, linalg.solve_triangular(root, basis.T, trans="T", check_finite=False).T)
 
 
-def side_by_side(target: Target, main: Mode, slow: Mode) -> tuple[Vector, Matrix]:
-    """The point and a basis for both factors. Along the slow one's axes the whole filter's start is fixed."""
-    warp = slow_warp_in_main(target.specification)
-    response = polynomial_response(ar_filter(step_up(np.tanh(slow.point))), warp, len(main.point) + 1)
-    times_slow = np.tril(linalg.toeplitz(response / response[0]))
-    point = np.r_[-times_slow[1:] @ ar_filter(main.point), slow.point]
-    return point, linalg.block_diag(times_slow[1:, 1:] @ main.basis, slow.basis)
+def side_by_side(target: Target, main: Mode, local: list[Mode]) -> tuple[Vector, Matrix]:
+    """The point and a basis for all factors. Along the local ones' axes the whole filter's head is fixed."""
+    model = target.specification
+    tables = tables_of(model)
+    free = np.concatenate([own.point for own in local])
+    pacf = np.tanh(np.pad(free, (len(main.point), 0)))
+    (head,) = local_draws(pacf[None], local_layout(model), tables.nodes).samples @ tables.series
+    times_local = np.tril(linalg.toeplitz(head / head[0]))
+    point = np.r_[-times_local[1:] @ ar_filter(main.point), free]
+    return point, linalg.block_diag(times_local[1:, 1:] @ main.basis, *(own.basis for own in local))
 
 
-def curvature_at(target: Target, point: Vector, basis: Matrix, slow_size: int) -> Matrix:
-    """In units of ``basis``: exact along the slow factor's axes and those that they pull on, and else 1."""
+def curvature_at(target: Target, point: Vector, basis: Matrix, local_size: int) -> Matrix:
+    """In units of ``basis``: exact along the local factors' axes and those that they pull on, and else 1."""
 
     def times_curvature(directions: Matrix) -> Matrix:
         steps = DIFFERENCE_STEP * directions @ basis.T
@@ -59,10 +62,10 @@ def curvature_at(target: Target, point: Vector, basis: Matrix, slow_size: int) -
         return np.nan_to_num((before - after) @ basis / (2 * DIFFERENCE_STEP), posinf=0, neginf=0)
 
     identity = np.eye(len(point))
-    slow_axes = identity[-slow_size:]
-    pulls = times_curvature(slow_axes)
-    pulled_axes = np.pad(np.linalg.qr(pulls[:, :-slow_size].T).Q.T, [(0, 0), (0, slow_size)])
-    axes = np.vstack([pulled_axes, slow_axes])
+    local_axes = identity[-local_size:]
+    pulls = times_curvature(local_axes)
+    pulled_axes = np.pad(np.linalg.qr(pulls[:, :-local_size].T).Q.T, [(0, 0), (0, local_size)])
+    axes = np.vstack([pulled_axes, local_axes])
     excess = np.vstack([times_curvature(pulled_axes), pulls]) - axes
     # The part within the axes would be counted from both sides.
     half = axes.T @ (excess - excess @ axes.T @ axes / 2)

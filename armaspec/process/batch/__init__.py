@@ -7,7 +7,7 @@ from armaspec.process.batch.base import Peak, Processes, Roots
 from armaspec.process.batch.mixture import mixed
 from armaspec.process.batch.product import ProductProcesses
 from armaspec.process.batch.rational import RationalProcesses
-from armaspec.process.families import Specification
+from armaspec.process.families import Flexible, Specification
 from armaspec.process.kernels.ladder import MAX_PACF
 from armaspec.process.laws.base import Forecast, Normal, Task
 from armaspec.process.laws.whitening import is_long_autoregression
@@ -20,10 +20,7 @@ def processes_of(specification: Specification, pacf: Array) -> Processes:
     """The processes of one model, for ``pacf`` of shape (draw, size)."""
     # A draw far out in its free parameter can round to ±1.
     pacf = np.clip(np.asarray(pacf, dtype=float), -MAX_PACF, MAX_PACF)
-    if specification.has_slow_factor:
-        main, slow = specification.factors
-        main_pacf, slow_pacf = np.split(pacf, [main.size], axis=1)
-        slow_processes = AutoregressiveProcesses(slow, slow_pacf, slow.polynomials(slow_pacf))
-        return ProductProcesses(main, main_pacf, main.polynomials(main_pacf), slow_processes)
+    if isinstance(specification, Flexible) and specification.local_factors:
+        return ProductProcesses.of(specification, pacf)
     kind = AutoregressiveProcesses if is_long_autoregression(specification) else RationalProcesses
     return kind(specification, pacf, specification.polynomials(pacf))

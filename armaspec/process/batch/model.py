@@ -81,7 +81,7 @@ class ModelProcesses(Processes):
         return gain
 
     def _curves(self) -> curves.Curves:
-        return curves.Curves(*self.polynomials, self.specification.warp, self._scale)
+        return curves.Curves.of(self.polynomials, self.specification.warp, self._scale)
 
     def band_integral(self, low: float, high: float) -> Array:
         return self._curves().band_integrals(low, high)

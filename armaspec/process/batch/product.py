@@ -1,6 +1,7 @@
-"""A long autoregression times a slow one, which is in a delay of its own."""
+"""A long autoregression times local factors, each of which is in a delay of its own."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,12 +9,17 @@ import numpy as np
 from armaspec.process import curves
 from armaspec.process.batch.autoregressive import AutoregressiveProcesses
 from armaspec.process.batch.base import Roots
-from armaspec.process.filtering import convolve
+from armaspec.process.batch.model import evenly_spaced, sharpest
+from armaspec.process.families import Flexible
+from armaspec.process.filtering import as_rows, convolve
 from armaspec.process.grids import gauss_rule, graded_edges
+from armaspec.process.kernels.factors import Layout, LocalDraws, local_draws
+from armaspec.process.local import local_layout, sample_responses, tables_of
 from armaspec.process.polynomials import largest_first
+from armaspec.process.warp import local_memory, warped_frequency
 from armaspec.types import Array
 
-# Predictions cost the square of the filter's length, and the slow factor's bound on it is generous.
+# Predictions cost the square of the filter's length, and the local factors' bound on it is generous.
 NEGLIGIBLE_TAIL = 1e-11
 # The draws whose poles grade the grid of frequencies for autocovariances: typical ones, and the sharpest.
 GRADING_DRAWS = 8
@@ -25,17 +31,42 @@ MAX_VALUES = 2**21
 
 @dataclass(frozen=True, eq=False)
 class ProductProcesses(AutoregressiveProcesses):
-    """The inherited fields are those of the main factor."""
+    """The inherited fields are those of the main factor, and these two are those of the whole model."""
 
-    slow: AutoregressiveProcesses
+    model: Flexible
+    all_pacf: Array
+
+    @classmethod
+    def of(cls, model: Flexible, pacf: Array) -> Self:
+        """For ``pacf`` of shape (draw, size)."""
+        main_pacf = pacf[:, : model.degree]
+        return cls(model.main, main_pacf, model.main.polynomials(main_pacf), model, pacf)
 
     def take(self, indexes: Array | slice) -> Self:
-        return replace(super().take(indexes), slow=self.slow.take(indexes))
+        return replace(super().take(indexes), all_pacf=self.all_pacf[indexes])
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return local_layout(self.model)
+
+    @cached_property
+    def local(self) -> LocalDraws:
+        """The local factors of each draw."""
+        return local_draws(as_rows(self.all_pacf), self._layout, tables_of(self.model).nodes)
+
+    @cached_property
+    def _local_zeros(self) -> Array:
+        return np.repeat(self._layout.warps * np.exp(1j * self._layout.centres), self._layout.degrees)
+
+    def local_filters(self, max_lag: int | None = None) -> Array:
+        """Each draw's whitening filter without its main factor."""
+        lags = local_memory(self.model) if max_lag is None else min(max_lag, local_memory(self.model))
+        filters = self.local.samples @ sample_responses(self.model, lags + 1)
+        left_out = np.cumsum(np.abs(filters[:, ::-1]), axis=1).max(axis=0)
+        return filters[:, : np.count_nonzero(left_out > NEGLIGIBLE_TAIL)]
 
     def _filters(self, max_lag: int | None = None) -> Array:
-        slow = self.slow._filters(max_lag)
-        left_out = np.cumsum(np.abs(slow[:, ::-1]), axis=1).max(axis=0)
-        product = convolve(super()._filters(max_lag), slow[:, : np.count_nonzero(left_out > NEGLIGIBLE_TAIL)])
+        product = convolve(super()._filters(max_lag), self.local_filters(max_lag))
         # The transforms leave a rounding error in the leading 1.
         return product[:, : None if max_lag is None else max_lag + 1] / product[:, :1]
 
@@ -43,21 +74,32 @@ class ProductProcesses(AutoregressiveProcesses):
         return None
 
     def _values_per_draw(self) -> int:
-        return super()._values_per_draw() + self.slow._values_per_draw()
+        return super()._values_per_draw() + local_memory(self.model)
 
     def gain(self, omega: Array) -> Array:
-        return super().gain(omega) * self.slow.gain(omega)
+        gain = super().gain(omega)
+        powers = np.arange(self.local.taps.shape[2])
+        for row, (warp, centre) in enumerate(zip(self._layout.warps, self._layout.centres, strict=True)):
+            delays = np.exp(-1j * np.multiply.outer(warped_frequency(omega - centre, warp), powers))
+            response = delays @ self.local.taps[:, row].T
+            gain /= response.real**2 + response.imag**2
+        return gain
 
     def _curves(self) -> curves.Curves:
-        return super()._curves().times_autoregression(self.slow._curves())
+        return super()._curves().with_roots(self.local.poles, self._local_zeros)
 
     def inverse_roots(self) -> Roots:
-        both = zip(super().inverse_roots(), self.slow.inverse_roots(), strict=True)
-        return Roots(*(largest_first(np.hstack(kind)) for kind in both))
+        main = super().inverse_roots()
+        zeros = np.tile(self._local_zeros, (len(self), 1))
+        return Roots(
+            largest_first(np.hstack([main.ar, self.local.poles])), largest_first(np.hstack([main.ma, zeros]))
+        )
 
     def sharp_features(self, *, typical: int = 5, sharpest_poles: int = 0, sharpest_zeros: int = 0) -> Array:
-        chosen = {"typical": typical, "sharpest_poles": sharpest_poles}
-        return np.concatenate([super().sharp_features(**chosen), self.slow.sharp_features(**chosen)])
+        local_pacf = self.all_pacf[:, self.model.degree :]
+        chosen = np.unique(np.r_[evenly_spaced(typical, len(self)), sharpest(local_pacf, sharpest_poles)])
+        main = super().sharp_features(typical=typical, sharpest_poles=sharpest_poles)
+        return np.concatenate([main, np.unique(self._local_zeros), self.take(chosen).local.poles.ravel()])
 
     def autocovariance(self, lags: int) -> Array:
         """By quadrature, since the recursions would cost the square of the filter's long memory."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,29 @@ class Pair(NamedTuple):
     q: int
     stride: int = 1
     prefix: str = ""
+
+
+@dataclass(frozen=True)
+class Local:
+    """A *local factor*: a short autoregression that draws the spectrum near one frequency, its ``centre``.
+
+    Its ``warp`` is near 1, which stretches the frequencies around the centre. Its prior has this ``scale``.
+    Away from frequency 0 it is called *narrow*, and has complex partial autocorrelations.
+    """
+
+    degree: int
+    warp: float
+    scale: float
+    centre: float = 0.0
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.centre != 0
+
+    @property
+    def size(self) -> int:
+        """The number of parameters, which is also that of its poles."""
+        return 2 * self.degree if self.is_narrow else self.degree
 
 
 class Polynomials(NamedTuple):
@@ -60,14 +83,9 @@ class Specification(ABC):
         return 0.0
 
     @property
-    def factors(self) -> tuple["Specification", ...]:
-        """The models, each in a single delay, whose product this is. Most are their own only factor."""
-        return (self,)
-
-    @property
-    def has_slow_factor(self) -> bool:
-        """Whether a second factor, for the lowest frequencies, follows the main one."""
-        return len(self.factors) > 1
+    def local_factors(self) -> tuple[Local, ...]:
+        """Those that multiply the first pair, each with a pair of its own."""
+        return ()
 
     @property
     def seasonal_pair(self) -> Pair:
@@ -111,8 +129,8 @@ class Specification(ABC):
         return named
 
     def polynomials(self, pacf: Array) -> Polynomials:
-        """The pairs of a single factor multiplied out in its delay, for ``pacf`` of shape (..., size)."""
-        assert not self.has_slow_factor
+        """The pairs multiplied out in their common delay, for ``pacf`` of shape (..., size)."""
+        assert not self.local_factors
         ar = minus_ma = np.zeros((*pacf.shape[:-1], 0))
         for pair, own in self.split(pacf):
             ar = multiply(ar, step_up(own[..., : pair.p]), pair.stride)
@@ -126,5 +144,10 @@ class Specification(ABC):
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Specification":
         """The inverse of `to_record`."""
-        sizes = dict(record)
-        return cls._by_family[sizes.pop("family")](**sizes)
+        fields = dict(record)
+        return cls._by_family[fields.pop("family")].from_fields(fields)
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        """From their plain values."""
+        return cls(**fields)

@@ -1,14 +1,15 @@
 """The flexible family: a long autoregression on a warped frequency axis, under a prior that shrinks it."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from armaspec.process.families.base import Pair, Specification
+from armaspec.process.families.base import Local, Pair, Specification
 from armaspec.types import Array
 
-# The growth of a slow factor's prior. At the lowest frequencies spectra have sharp corners.
-SLOW_GROWTH = 1.5
+# The growth of a local factor's prior. What calls for one has sharp corners.
+LOCAL_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Flexible(Specification):
     """A(D) u = A(−λ) ε, where D = (B − λ)/(1 − λB) and A is a stable polynomial.
 
     This is an ARMA model with every MA root at λ. Multiplied out it would keep no digits, so it has no
-    ``ar`` or ``ma``.
+    ``ar`` or ``ma``. A(D) is the *main factor*, and may be multiplied by `Local` ones.
 
     Attributes
     ----------
@@ -28,8 +29,9 @@ class Flexible(Specification):
         The prior of the k-th partial autocorrelation r of A is (1 − r²)^κ, with κ = scale × k^growth.
         A power below 0 would put nearly all the mass on a unit root wherever the series allows one.
     slow_degree, slow_root, slow_scale
-        The same for the *slow factor*: a second such filter, with its root near 1, by which A(D) is
-        multiplied. At degree 0 there is none.
+        The same for the *slow factor*, which is local to frequency 0. At degree 0 there is none.
+    narrow
+        The *narrow factors*, which are local to other frequencies.
     """
 
     family = "flexible"
@@ -40,22 +42,33 @@ class Flexible(Specification):
     slow_degree: int = 0
     slow_root: float = 0.0
     slow_scale: float = 0.0
+    narrow: tuple[Local, ...] = ()
 
-    def times(self, slow: "Flexible") -> "Flexible":
-        """With this slow factor."""
-        return replace(self, slow_degree=slow.degree, slow_root=slow.root, slow_scale=slow.scale)
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"narrow": tuple(Local(**own) for own in fields.get("narrow", ()))})
+
+    def times(self, factor: Local) -> Self:
+        """With this factor too. Its parameters come last, so a slow one must be added first."""
+        if factor.is_narrow:
+            return replace(self, narrow=(*self.narrow, factor))
+        return replace(self, slow_degree=factor.degree, slow_root=factor.warp, slow_scale=factor.scale)
 
     @property
-    def factors(self) -> tuple["Flexible", ...]:
-        if self.slow_degree == 0:
-            return (self,)
-        main = Flexible(self.degree, self.root, self.scale, self.growth)
-        return main, Flexible(self.slow_degree, self.slow_root, self.slow_scale, SLOW_GROWTH)
+    def main(self) -> "Flexible":
+        """Without the local factors."""
+        return Flexible(self.degree, self.root, self.scale, self.growth)
+
+    @property
+    def local_factors(self) -> tuple[Local, ...]:
+        slow = Local(self.slow_degree, self.slow_root, self.slow_scale)
+        return (slow, *self.narrow) if slow.degree else self.narrow
 
     @property
     def pairs(self) -> tuple[Pair, ...]:
-        main = Pair(self.degree, 0)
-        return (main, Pair(self.slow_degree, 0, prefix="slow_")) if self.slow_degree else (main,)
+        slow = [Pair(self.slow_degree, 0, prefix="slow_")] if self.slow_degree else []
+        narrow = [Pair(own.size, 0, prefix=f"narrow{k}_") for k, own in enumerate(self.narrow, 1)]
+        return (Pair(self.degree, 0), *slow, *narrow)
 
     @property
     def label(self) -> str:
@@ -67,9 +80,12 @@ class Flexible(Specification):
 
     @property
     def own_prior(self) -> Array:
-        return np.concatenate(
-            [own.scale * np.arange(1.0, own.degree + 1) ** own.growth for own in self.factors]
-        )
+        powers = [self.scale * np.arange(1.0, self.degree + 1) ** self.growth]
+        for factor in self.local_factors:
+            own = factor.scale * np.arange(1.0, factor.degree + 1) ** LOCAL_GROWTH
+            # The half makes the law of a complex partial autocorrelation the same in every direction.
+            powers += [own + 0.5, own] if factor.is_narrow else [own]
+        return np.concatenate(powers)
 
     @property
     def order(self) -> tuple[int, int]:

@@ -8,13 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, kernel
-from armaspec.process.kernels.factors import Factor, add_determinants, both_pullback, factor_of
+from armaspec.process.kernels.factors import (
+    Layout,
+    Locals,
+    Main,
+    factor_in,
+    locals_of,
+    locals_pullback,
+    main_of,
+    main_pullback,
+)
 from armaspec.process.kernels.kalman import kalman_loglik
 from armaspec.process.kernels.levinson import step_down, step_down_pullback
+from armaspec.process.kernels.product_determinant import add_determinants
 from armaspec.process.kernels.state_space import colour
 from armaspec.process.kernels.vectors import add_scaled, dot
 from armaspec.process.kernels.warping import warped_filter, warped_filter_pullback
-from armaspec.types import Matrix, Vector
+from armaspec.types import Array, Integers, Matrix, Vector
 
 
 class ArmaLoglik(NamedTuple):
@@ -67,48 +77,64 @@ def arma_draw(rng: Any, ar: Vector, ma: Vector, sigma: float, mu: Vector) -> Vec
 
 
 class Filtered(NamedTuple):
-    """A signal after the main factor's filter, and after the slow one's too."""
+    """A signal on its way through the factors."""
 
-    halfway: Vector
+    signal: Vector
+    stages: Array  # complex: in each row the input of a local factor
     whole: Vector
 
 
 @allocating
-def through_both(main: Factor, slow: Factor, signal: Vector) -> Filtered:
+def through_all(main: Main, local: Locals, signal: Vector) -> Filtered:
     """From a start of zeros."""
-    halfway = warped_filter(main.taps, main.warp, signal)
-    return Filtered(halfway, warped_filter(slow.taps, slow.warp, halfway))
+    stages = np.zeros((len(local.taps), len(signal)), np.complex128)
+    current = warped_filter(main.taps, main.warp, 1.0, signal).astype(np.complex128)
+    for row in range(len(stages)):
+        factor = factor_in(local, row)
+        add_scaled(stages[row], 1.0, current, len(signal))
+        current = warped_filter(factor.taps, factor.warp, factor.turn, current)
+    return Filtered(signal, stages, current.real.copy())
 
 
 @allocating
-def through_both_pullback(
-    main: Factor, slow: Factor, signal: Vector, filtered: Filtered, whole_bar: Vector
-) -> Vector:
+def through_all_pullback(main: Main, local: Locals, filtered: Filtered, whole_bar: Vector) -> Vector:
     """Add to the derivatives for the taps, and return that for the signal."""
-    halfway_bar = warped_filter_pullback(slow.taps, slow.warp, filtered.halfway, whole_bar, slow.taps_bar)
-    return warped_filter_pullback(main.taps, main.warp, signal, halfway_bar, main.taps_bar)
+    bar = whole_bar.astype(np.complex128)
+    for row in range(len(filtered.stages) - 1, -1, -1):
+        factor = factor_in(local, row)
+        stage = filtered.stages[row]
+        bar = warped_filter_pullback(factor.taps, factor.warp, factor.turn, stage, bar, factor.taps_bar)
+    return warped_filter_pullback(main.taps, main.warp, 1.0, filtered.signal, bar.real.copy(), main.taps_bar)
 
 
 @kernel
 def warped_loglik(
-    pacf: Vector, order: int, warp: float, slow_warp: float, memory: int, series: Vector
+    pacf: Vector,
+    order: int,
+    warp: float,
+    local_starts: Integers,
+    local_degrees: Integers,
+    local_warps: Vector,
+    local_centres: Vector,
+    memory: int,
+    series: Vector,
 ) -> WarpedLoglik:
     """Of a complete series that is no shorter than the filter's ``memory``; see `autoregression.py`.
 
-    What follows the first ``order`` entries of ``pacf`` belongs to a slow factor.
+    What follows the first ``order`` entries of ``pacf`` belongs to local factors, of this `Layout`.
     """
-    main = factor_of(pacf[:order], warp)
-    slow = factor_of(pacf[order:], slow_warp)
-    errors = through_both(main, slow, series)
-    reversed_start = np.concatenate((series[:memory][::-1], np.zeros(memory)))
-    ringing = through_both(main, slow, reversed_start)
+    main = main_of(pacf[:order], warp)
+    local = locals_of(pacf, Layout(local_starts, local_degrees, local_warps, local_centres))
+    errors = through_all(main, local, series)
+    ringing = through_all(main, local, np.concatenate((series[:memory][::-1], np.zeros(memory))))
     ringing.whole[:memory] = 0.0
     squares = dot(errors.whole, errors.whole, len(series)) - dot(ringing.whole, ringing.whole, 2 * memory)
-    value = add_determinants(main, slow) - squares / 2
-
-    series_bar = through_both_pullback(main, slow, series, errors, -errors.whole)
-    start_bar = through_both_pullback(main, slow, reversed_start, ringing, ringing.whole)
-    add_scaled(series_bar, 1.0, start_bar[:memory][::-1].copy(), memory)
     pacf_bar = np.zeros(len(pacf))
-    both_pullback(main, slow, pacf_bar)
+    value = add_determinants(main, local, pacf_bar) - squares / 2
+
+    series_bar = through_all_pullback(main, local, errors, -errors.whole)
+    start_bar = through_all_pullback(main, local, ringing, ringing.whole)
+    add_scaled(series_bar, 1.0, start_bar[:memory][::-1].copy(), memory)
+    locals_pullback(local, pacf_bar)
+    main_pullback(main, pacf_bar)
     return WarpedLoglik(value, pacf_bar, series_bar)

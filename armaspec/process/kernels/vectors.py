@@ -3,7 +3,7 @@
 import numpy as np
 
 from armaspec.compiled.caching import inner, long_sum
-from armaspec.types import Vector
+from armaspec.types import Matrix, Vector
 
 
 @long_sum
@@ -20,6 +20,20 @@ def add_scaled(target: Vector, multiple: float, source: Vector, length: int) -> 
     """Over the first ``length`` entries."""
     for t in range(length):
         target[t] += multiple * source[t]
+
+
+@inner
+def add_rows(target: Vector, weights: Vector, rows: Matrix) -> None:
+    """target += weights @ rows."""
+    for i in range(len(rows)):
+        add_scaled(target, weights[i], rows[i], rows.shape[1])
+
+
+@inner
+def add_dots(target: Vector, rows: Matrix, vector: Vector) -> None:
+    """target += rows @ vector."""
+    for i in range(len(rows)):
+        target[i] += dot(rows[i], vector, rows.shape[1])
 
 
 @inner

@@ -1,6 +1,6 @@
 """Walk along each draw's spectrum in steps set by the nearest root, so that no peak is too sharp.
 
-No root is ever computed. A polynomial is held as its Taylor series about evenly spaced frequencies, so a
+No root of a long polynomial is computed. It is held as its Taylor series about evenly spaced frequencies, so a
 value costs the same at any degree, and its first two derivatives tell how near a root is.
 """
 
@@ -34,14 +34,13 @@ class Look(NamedTuple):
     distance: float  # to the nearest root, roughly
 
 
-class Second(NamedTuple):
-    """A curve's second polynomial multiplies it, or divides it. Its delay has this warp from the first's."""
+class Curve(NamedTuple):
+    """|θ/φ|² from the Taylor tables of both, times the part of further inverse roots."""
 
-    is_divisor: bool
-    warp: float
-
-
-MOVING_AVERAGE = Second(is_divisor=False, warp=0.0)
+    ar: Array
+    ma: Array
+    poles: Array
+    zeros: Array
 
 
 @inlined
@@ -96,30 +95,33 @@ def stretch(omega: float, warp: float) -> float:
     return (1 + warp) ** 2 - 4 * warp * np.sin(omega / 2) ** 2 if warp != 0 else 1.0
 
 
-@inlined
-def own_frequency(second: Second, omega: float) -> float:
-    """`warp.warped_frequency`."""
-    return 2 * np.arctan((1 + second.warp) / (1 - second.warp) * np.tan(omega / 2)) if second.warp else omega
+@inner
+def look_at_roots(curve: Curve, omega: float) -> Look:
+    """The part of the further roots."""
+    power = 1.0
+    slope = 0.0
+    nearest = 1.0
+    z = complex(np.cos(omega), -np.sin(omega)) if len(curve.poles) else 0j
+    for i in range(len(curve.poles)):
+        above = 1 - curve.zeros[i] * z
+        below = 1 - curve.poles[i] * z
+        power *= squared(above) / squared(below)
+        slope += 2 * (above.imag / squared(above) - below.imag / squared(below))
+        nearest = min(nearest, squared(above), squared(below))
+    return Look(power, slope, np.sqrt(nearest))
 
 
 @inner
-def look_at_second(taylor: Array, second: Second, omega: float) -> Look:
-    """Its part of the curve."""
-    found = look_at(taylor, own_frequency(second, omega))
-    if not second.is_divisor:
-        return found
-    squared_distance = stretch(omega, -second.warp)
-    speed = (1 - second.warp**2) / squared_distance
-    distance = min(found.distance, 2 * np.pi / taylor.shape[1]) / speed
-    return Look(1 / found.power, -found.slope * speed, min(distance, np.sqrt(squared_distance)))
-
-
-@inner
-def look_at_ratio(ar: Array, ma: Array, second: Second, omega: float) -> Look:
+def look_at_curve(curve: Curve, omega: float) -> Look:
     """The whole curve, with its slope and the distance to a pole or a zero."""
-    below = look_at(ar, omega)
-    above = look_at_second(ma, second, omega)
-    return Look(above.power / below.power, above.slope - below.slope, min(above.distance, below.distance))
+    below = look_at(curve.ar, omega)
+    above = look_at(curve.ma, omega)
+    further = look_at_roots(curve, omega)
+    return Look(
+        above.power / below.power * further.power,
+        above.slope - below.slope + further.slope,
+        min(above.distance, below.distance, further.distance),
+    )
 
 
 @inlined
@@ -129,11 +131,11 @@ def search_step(taylor: Array, distance: float) -> float:
 
 
 @inner
-def climb_to_top(ar: Array, ma: Array, second: Second, left: float, right: float) -> float:
+def climb_to_top(curve: Curve, left: float, right: float) -> float:
     """Where the slope, positive at ``left`` and negative at ``right``, changes sign."""
     for _ in range(HALVINGS):
         middle = (left + right) / 2
-        if look_at_ratio(ar, ma, second, middle).slope > 0:
+        if look_at_curve(curve, middle).slope > 0:
             left = middle
         else:
             right = middle
@@ -141,23 +143,26 @@ def climb_to_top(ar: Array, ma: Array, second: Second, left: float, right: float
 
 
 @kernel
-def highest_peaks(ar: Array, ma: Array, second: Second, low: float, high: float) -> tuple[Array, Array]:
-    """The frequency and |θ/φ|² of each draw's highest local maximum in the band, or NaN."""
+def highest_peaks(
+    ar: Array, ma: Array, poles: Array, zeros: Array, low: float, high: float
+) -> tuple[Array, Array]:
+    """The frequency and the height of each draw's highest local maximum in the band, or NaN."""
     omegas = np.full(len(ar), np.nan)
     heights = np.full(len(ar), np.nan)
     high = min(high, np.pi - MARGIN)
     for draw in range(len(ar)):
+        curve = Curve(ar[draw], ma[draw], poles[draw], zeros)
         best = 0.0
         right = max(low, MARGIN)
-        after = look_at_ratio(ar[draw], ma[draw], second, right)
+        after = look_at_curve(curve, right)
         while right < high:
             left = right
             before = after
-            right = min(high, left + search_step(ar[draw], before.distance))
-            after = look_at_ratio(ar[draw], ma[draw], second, right)
+            right = min(high, left + search_step(curve.ar, before.distance))
+            after = look_at_curve(curve, right)
             if before.slope > 0 >= after.slope and MAX_RISE * max(before.power, after.power) > best:
-                top = climb_to_top(ar[draw], ma[draw], second, left, right)
-                height = look_at_ratio(ar[draw], ma[draw], second, top).power
+                top = climb_to_top(curve, left, right)
+                height = look_at_curve(curve, top).power
                 if height > best:
                     omegas[draw] = top
                     heights[draw] = best = height
@@ -166,24 +171,31 @@ def highest_peaks(ar: Array, ma: Array, second: Second, low: float, high: float)
 
 @kernel
 def band_integrals(
-    ar: Array, ma: Array, second: Second, warp: float, low: float, high: float, nodes: Array, weights: Array
+    ar: Array,
+    ma: Array,
+    poles: Array,
+    zeros: Array,
+    warp: float,
+    low: float,
+    high: float,
+    nodes: Array,
+    weights: Array,
 ) -> Array:
-    """∫|θ/φ|² over plain frequency between two warped ones, with a rule for [0, 1] on each step."""
+    """Each curve's integral over plain frequency between two warped ones, with a rule for [0, 1] on each step."""
     integrals = np.zeros(len(ar))
     spacing = np.pi / (ar.shape[2] - 1)
     for draw in range(len(ar)):
+        curve = Curve(ar[draw], ma[draw], poles[draw], zeros)
         left = low
         while left < high:
-            distance = min(look_at(ar[draw], left).distance, np.sqrt(stretch(left, warp)))
-            if second.is_divisor:
-                distance = min(distance, look_at_second(ma[draw], second, left).distance)
+            distance = min(look_at(curve.ar, left).distance, look_at_roots(curve, left).distance)
+            distance = min(distance, np.sqrt(stretch(left, warp)))
             right = min(high, left + max(min(INTEGRAL_STEP * distance, spacing), MIN_STEP))
             total = 0.0
             for i in range(len(nodes)):
                 omega = left + nodes[i] * (right - left)
-                below = power_at(ar[draw], omega) * stretch(omega, warp)
-                power = power_at(ma[draw], own_frequency(second, omega))
-                total += weights[i] * (1 / power if second.is_divisor else power) / below
+                below = power_at(curve.ar, omega) * stretch(omega, warp)
+                total += weights[i] * power_at(curve.ma, omega) * look_at_roots(curve, omega).power / below
             integrals[draw] += total * (right - left) * (1 - warp * warp)
             left = right
     return integrals

@@ -5,42 +5,43 @@ import numpy as np
 from armaspec.compiled.caching import allocating, inner, kernel
 from armaspec.process.kernels.recursions import VANISHED
 from armaspec.process.kernels.vectors import add_scaled, dot
-from armaspec.types import Matrix, Vector
+from armaspec.types import Array, Matrix
 
 
 @inner
-def delay(source: Vector, warp: float, target: Vector) -> None:
-    """Set ``target``, which may be ``source``, to D source, from a start of zeros."""
-    previous_in = 0.0
-    previous_out = 0.0
+def delay(source: Array, warp: float, turn: complex, target: Array) -> None:
+    """Set ``target``, which may be ``source``, to D source, from a start of zeros. D has ``turn`` × z for z."""
+    pole = warp * turn
+    previous_in = 0 * turn
+    previous_out = 0 * turn
     for t in range(len(source)):
         current = source[t]
-        previous_out = warp * previous_out + (previous_in - warp * current + VANISHED)
-        previous_in = current
+        previous_out = pole * previous_out + (previous_in - warp * current + VANISHED)
+        previous_in = turn * current
         target[t] = previous_out
 
 
 @allocating
-def warped_filter(taps: Vector, warp: float, signal: Vector) -> Vector:
-    """Σ taps[k] D^k signal, from a start of zeros."""
+def warped_filter(taps: Array, warp: float, turn: complex, signal: Array) -> Array:
+    """Σ taps[k] D^k signal, from a start of zeros. All but the warp are real, or all are complex."""
     delayed = signal.copy()
-    total = np.zeros(len(signal))
+    total = np.zeros_like(signal)
     for tap in taps:
         add_scaled(total, tap, delayed, len(signal))
-        delay(delayed, warp, delayed)
+        delay(delayed, warp, turn, delayed)
     return total
 
 
 @allocating
 def warped_filter_pullback(
-    taps: Vector, warp: float, signal: Vector, out_bar: Vector, taps_bar: Vector
-) -> Vector:
+    taps: Array, warp: float, turn: complex, signal: Array, out_bar: Array, taps_bar: Array
+) -> Array:
     """Add to ``taps_bar``, and return the derivative for the signal."""
     delayed = signal.copy()
     for k in range(len(taps)):
         taps_bar[k] += dot(out_bar, delayed, len(signal))
-        delay(delayed, warp, delayed)
-    return warped_filter(taps, warp, out_bar[::-1].copy())[::-1].copy()
+        delay(delayed, warp, turn, delayed)
+    return warped_filter(taps, warp, turn, out_bar[::-1].copy())[::-1].copy()
 
 
 @kernel
@@ -48,7 +49,7 @@ def delay_rows(values: Matrix, warp: float) -> Matrix:
     """D times each row."""
     delayed = np.empty(values.shape)
     for row in range(len(values)):
-        delay(values[row], warp, delayed[row])
+        delay(values[row], warp, 1.0, delayed[row])
     return delayed
 
 
