@@ -49,6 +49,23 @@ def product_of(main: Flexible, local: list[FittedLocal]) -> Flexible:
     return reduce(Flexible.times, [own.factor for own in local], main)
 
 
+class LocalPart(NamedTuple):
+    """Local factors as a model without a main factor, and their free parameters."""
+
+    model: Flexible
+    point: Vector
+
+    @classmethod
+    def of(cls, local: list[FittedLocal]) -> "LocalPart":
+        """Each at its own mode."""
+        return cls(product_of(WHITE_NOISE, local), np.concatenate([own.mode.point for own in local]))
+
+    @classmethod
+    def within(cls, model: Flexible, mode: Mode) -> "LocalPart":
+        """At the mode of all factors together."""
+        return cls(reduce(Flexible.times, model.local_factors, WHITE_NOISE), mode.point[model.degree :])
+
+
 def target_for(target: Target, series: Vector) -> Target:
     """The same posterior for another series, without regressors other than the mean."""
     data = Standardised.of_residual(series, target.likelihood.data.has_mean)
@@ -68,14 +85,12 @@ def whitened(rows: Matrix, main: FittedMain) -> Matrix:
     return (rows - predicted.mean) / predicted.sd
 
 
-def without_local(series: Vector, local: list[FittedLocal], main: FittedMain) -> Vector:
+def without_local(series: Vector, local: LocalPart, main: FittedMain) -> Vector:
     """The series through the local factors' filter, less the ringing of that filter's abrupt start."""
-    model = product_of(WHITE_NOISE, local)
-    pacf = np.tanh(np.concatenate([own.mode.point for own in local]))
-    weights = ProductProcesses.of(model, pacf[None]).local_filters()
+    weights = ProductProcesses.of(local.model, np.tanh(local.point)[None]).local_filters()
     filtered = convolve(weights, series[None])[0, : len(series)]
     start = filtered[: weights.shape[1]]
-    ringings = basis_of(model).responses(len(start))
+    ringings = basis_of(local.model).responses(len(start))
     white = whitened(np.vstack([ringings, start]), main)
     start -= np.linalg.lstsq(white[:-1].T, white[-1])[0] @ ringings
     return filtered

@@ -47,6 +47,8 @@ REACH_HALVING = 6.0
 MIN_LENGTH_FOR_HALF_STEPS = 1000
 # A local factor's warp stretches by 32, 64, … 1,024. Beyond that, predictions take seconds a draw.
 LOCAL_WARP_STEPS = range(10, 21, 2)
+# The scales of its prior: for a spectrum that changes a thousandfold in its range, and severalfold.
+LOCAL_SCALES = (0.3, 3.0)
 # A local factor may remember this share of what a filter may. The rest is left to the main factor.
 MAX_LOCAL_MEMORY_SHARE = 0.75
 
@@ -65,9 +67,9 @@ def warp_at(step: int) -> float:
     return (stretch - 1) / (stretch + 1)
 
 
-def stretch_of(warp: float) -> float:
-    """By how much it stretches the lowest frequencies."""
-    return (1 + warp) / (1 - warp)
+def stretch_of(warp: float, omega: float = 0.0) -> float:
+    """By how much it stretches the frequencies around this one."""
+    return (1 - warp**2) / abs(1 - warp * np.exp(1j * omega)) ** 2
 
 
 def local_warps(degree: int, max_memory: int) -> list[float]:

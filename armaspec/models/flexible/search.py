@@ -1,5 +1,6 @@
 """Find the members of the flexible family that carry its weight, by normal approximations."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,6 @@ class FlexibleSearch:
         self.target = target
         self.grid = grid
         self.surveys: dict[int, Survey] = {}
-        self._best_scan: Survey | None = None
 
     def run(self, earlier: Survey | None = None) -> None:
         """Survey the warps outward from the best, for as long as they carry weight.
@@ -120,20 +120,25 @@ class FlexibleSearch:
             _, step, beside = max(open_sides, key=lambda side: side[0])
             self.surveys[step] = self._survey(beside.best._replace(warp_step=step), beside)
 
-    def _scan(self) -> Place:
-        """The best member of low degree. Surveys that did not feel that limit are kept."""
+    @cached_property
+    def _scans(self) -> dict[int, Survey]:
+        """Of the members of low degree, at every second warp."""
         scans = {}
         place = Place(0, FIRST_REACH_STEP, GROWTHS[1])
         for step in self.grid.max_degrees:
             if step % 2 == 0:
                 scans[step] = self._survey(place._replace(warp_step=step), None, SCAN_DEGREE)
                 place = scans[step].best
-        self._best_scan = max(scans.values(), key=lambda scan: scan.height)
-        for step, scan in scans.items():
-            is_sound = scan.height > self._best_scan.height - MAX_SCAN_DEFICIT
+        return scans
+
+    def _scan(self) -> Place:
+        """The best member of low degree. Surveys that did not feel that limit are kept."""
+        best = max(self._scans.values(), key=lambda scan: scan.height)
+        for step, scan in self._scans.items():
+            is_sound = scan.height > best.height - MAX_SCAN_DEFICIT
             if is_sound and self.grid.member(scan.best, LOOK_AHEAD).degree <= SCAN_DEGREE:
                 self.surveys[step] = scan
-        return self._best_scan.best
+        return best.best
 
     def _survey(self, place: Place, survey: Survey | None, max_degree: int = MAX_DEGREE) -> Survey:
         """Fit a member, judge its neighbours by that fit, and move to the best of them until it stays."""
@@ -193,13 +198,13 @@ class FlexibleSearch:
         member = self.grid.member(place)
         return member, self._fit(member, place, self.surveys[place.warp_step]).mode
 
-    def rough(self) -> tuple[Flexible, Mode]:
-        """The best member of low degree, and its mode."""
-        if self._best_scan is None:
-            self._scan()
-        assert self._best_scan
-        member = self.grid.member(self._best_scan.best, max_degree=SCAN_DEGREE)
-        return member, self._fit(member, self._best_scan.best, self._best_scan).mode
+    def rough(self, deficit: float = 0.0) -> tuple[Flexible, Mode]:
+        """A member of low degree and its mode: the least warped within ``deficit`` log units of the best."""
+        highest = max(scan.height for scan in self._scans.values())
+        near = [scan for scan in self._scans.values() if scan.height >= highest - deficit]
+        scan = min(near, key=lambda own: abs(own.warp))
+        member = self.grid.member(scan.best, max_degree=SCAN_DEGREE)
+        return member, self._fit(member, scan.best, scan).mode
 
     def members(self, most: int = MEMBERS) -> list[Member]:
         """A few members that together stand for the family, at even steps of its weight.

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from armaspec.models import newton
 from armaspec.models.flexible.filters import FittedLocal, FittedMain, target_for, whitened
-from armaspec.models.flexible.grid import local_warps
+from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps
 from armaspec.models.target import Target
 from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.families import Flexible, Local
@@ -22,8 +22,6 @@ from armaspec.types import Vector
 SLOW_ODDS = 1 / 3
 # Enough for a corner, or a peak and a dip. At 12 the evidence was no higher, and sampling five times as slow.
 SLOW_DEGREE = 6
-# For a spectrum that changes there a thousandfold, and severalfold.
-SLOW_SCALES = (0.3, 3.0)
 # A real root beyond this is within the reach of every slow warp.
 MAX_MAIN_ROOT = 0.99
 
@@ -31,7 +29,7 @@ MAX_MAIN_ROOT = 0.99
 def slow_choices(max_memory: int) -> list[Local]:
     """The slow factors that the series has room for."""
     warps = local_warps(SLOW_DEGREE, max_memory)
-    return [Local(SLOW_DEGREE, warp, scale) for warp in warps for scale in SLOW_SCALES]
+    return [Local(SLOW_DEGREE, warp, scale) for warp in warps for scale in LOCAL_SCALES]
 
 
 def fit_slow_factors(

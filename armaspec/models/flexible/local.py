@@ -1,0 +1,170 @@
+"""Find the members with local factors, where the series calls for any.
+
+Local factors are first sought beside a *rough* main factor, of low degree. One of high degree would have spent
+itself on their features, and hidden the gain. Then the two kinds take turns: each is fitted to the series as
+the other leaves it, and all are fitted together.
+"""
+
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+from scipy.special import log_softmax
+
+from armaspec.models.flexible.filters import (
+    FittedLocal,
+    FittedMain,
+    LocalPart,
+    less_regression,
+    product_of,
+    target_for,
+    without_local,
+)
+from armaspec.models.flexible.grid import MEMORY_TOLERANCE, stretch_of
+from armaspec.models.flexible.joint import joint_mode
+from armaspec.models.flexible.narrow import narrow_factors
+from armaspec.models.flexible.search import HIGH_DEGREE, FlexibleSearch, Member
+from armaspec.models.flexible.slow import (
+    SLOW_ODDS,
+    best_for_all,
+    fit_slow_factors,
+    off_the_unit_root,
+    slow_choices,
+)
+from armaspec.priors.normaliser import log_prior_integral
+from armaspec.process.families import Flexible, Local
+from armaspec.process.warp import local_memory, memory_of
+from armaspec.series.regression import Standardised
+from armaspec.types import Vector
+
+# The tables grow with the square of the number of columns. This allows a mean, a trend and seven lines.
+MAX_COLUMNS = 24
+# Each is fitted together with several slow factors, and any pair that carries weight costs a warm-up.
+MAIN_FACTORS = 2
+# The first main factor gives up so many log units for each point to be less warped. It then leaves the local
+# factors more, which they are slow to win from it later.
+STIFFNESS = 0.02
+# A notch beside a deep dip at frequency 0 gains ten log units in each of the first few turns.
+MAX_TURNS = 4
+MIN_GAIN = 1.0
+# A narrow factor has twice as many frequencies in its range as a slow one, and so meets the main one sooner.
+NARROW_MARGIN = 1.5
+
+
+def family_members(plain: FlexibleSearch, data: Standardised) -> list[Member]:
+    """The members that stand for the whole family, after ``plain`` has run on ``data`` or its stand-in."""
+    members = plain.members()
+    if not (takes_local_factors(data) and slow_choices(plain.grid.max_memory)):
+        return members
+    members += LocalSearch(plain).members()
+    return [member._replace(log_prior=member.log_prior - np.log1p(SLOW_ODDS)) for member in members]
+
+
+def takes_local_factors(data: Standardised) -> bool:
+    """Their likelihood takes no gaps or segments."""
+    return len(data.gaps) == 0 and data.max_memory >= data.length and len(data.columns) <= MAX_COLUMNS
+
+
+class LocalSearch:
+    """``plain`` is the search for members without local factors."""
+
+    def __init__(self, plain: FlexibleSearch) -> None:
+        self.plain = plain
+        self.target = plain.target
+        self.max_memory = plain.grid.max_memory
+        rough = FittedMain(*plain.rough())
+        self.series = less_regression(self.target, rough)
+        self.slow_choices = slow_choices(self.max_memory)
+        if best_for_all(self._slow_factors(rough)).log_odds < 0:
+            self.slow_choices = []
+
+    def members(self) -> list[Member]:
+        """None, unless a local factor improves on a rough main one."""
+        main = FittedMain(*self.plain.rough(STIFFNESS * len(self.series)))
+        first = narrow_factors(self.target, self.series, main, self.max_memory)
+        if self.slow_choices:
+            main = off_the_unit_root(main)
+            first.insert(0, best_for_all(self._slow_factors(main)))
+        if not first:
+            return []
+        members = self._after_turns(LocalPart.of(first), main)
+        is_dear = any(own.specification.degree >= HIGH_DEGREE or own.specification.narrow for own in members)
+        return [self._heaviest_for_all(members)] if is_dear else members
+
+    def _after_turns(self, local: LocalPart, main: FittedMain) -> list[Member]:
+        """Those of the last turn that gained."""
+        found: list[Member] = []
+        for _ in range(MAX_TURNS):
+            search = self._search_beside(local, main)
+            main = FittedMain(*search.fitted(search.best))
+            members = self._with_local_factors(search.members(MAIN_FACTORS), main)
+            if not self._log_total(members) > self._log_total(found) + MIN_GAIN:
+                break
+            found = members
+            heaviest = self._heaviest_for_all(members)
+            # At a high degree a turn takes seconds, which only a change of the factors is worth.
+            is_same = len(heaviest.specification.narrow) == len(local.model.narrow)
+            if is_same and heaviest.specification.degree >= HIGH_DEGREE:
+                break
+            local = LocalPart.within(heaviest.specification, heaviest.mode)
+        return found
+
+    def _search_beside(self, local: LocalPart, main: FittedMain) -> FlexibleSearch:
+        """For the main factor, of which ``main`` is an earlier guess."""
+        room = self.max_memory - local_memory(local.model, MEMORY_TOLERANCE)
+        filtered = target_for(self.target, without_local(self.series, local, main))
+        search = FlexibleSearch(filtered, replace(self.plain.grid, max_memory=room))
+        search.run()
+        return search
+
+    def _slow_factors(self, main: FittedMain) -> list[FittedLocal]:
+        return fit_slow_factors(self.target, self.slow_choices, self.series, main)
+
+    def _with_local_factors(self, mains: list[Member], best: FittedMain) -> list[Member]:
+        """Each of the ``mains`` with the narrow factors, and with a slow one of each warp that suits it."""
+        slow = self._slow_factors(best) if self.slow_choices else []
+        # What is left for a slow factor can be strong enough to leak to every frequency.
+        series = without_local(self.series, LocalPart.of([best_for_all(slow)]), best) if slow else self.series
+        narrow = beyond(best.specification, narrow_factors(self.target, series, best, self.max_memory))
+        members = []
+        for main in mains:
+            by_warp = groupby(beyond(main.specification, slow), key=lambda own: own.factor.warp)
+            choices = [[best_for_all(list(alike)), *narrow] for _, alike in by_warp] or [narrow]
+            members += [self._joined(main, local) for local in choices if local]
+        # Rounding can leave the start of a very steep model outside the stable region.
+        return [member for member in members if member and np.isfinite(member.mode.log_mass)]
+
+    def _joined(self, main: Member, local: list[FittedLocal]) -> Member | None:
+        """At the mode of all its factors. None if they do not fit in the series."""
+        model = product_of(main.specification, local)
+        if memory_of(model, MEMORY_TOLERANCE) >= self.max_memory:
+            return None
+        mode = joint_mode(self.target.with_(specification=model), main.mode, [own.mode for own in local])
+        return Member(model, mode, main.log_prior + sum(own.log_prior_odds for own in local))
+
+    def _log_weights(self, members: list[Member]) -> Vector:
+        """Prior probability × evidence, by their normal approximations."""
+        integrals = [log_prior_integral(own.specification, self.target.prior)[0] for own in members]
+        return np.array([own.log_prior + own.mode.log_mass for own in members]) - integrals
+
+    def _log_total(self, members: list[Member]) -> float:
+        return float(np.logaddexp.reduce(self._log_weights(members)))
+
+    def _heaviest_for_all(self, members: list[Member]) -> Member:
+        """With the weight of them all."""
+        log_shares = log_softmax(self._log_weights(members))
+        heaviest = members[log_shares.argmax()]
+        return heaviest._replace(log_prior=heaviest.log_prior - log_shares.max())
+
+
+def beyond(main: Flexible, local: list[FittedLocal]) -> list[FittedLocal]:
+    """Those that act on a finer scale than the main factor resolves at their centres.
+
+    Where the two overlap, the posterior is a long curved valley that costs ten times as much to sample.
+    """
+
+    def is_finer(factor: Local) -> bool:
+        margin = NARROW_MARGIN if factor.is_narrow else 1.0
+        return stretch_of(factor.warp) >= margin * main.degree * stretch_of(main.warp, factor.centre)
+
+    return [own for own in local if is_finer(own.factor)]
