@@ -92,22 +92,22 @@ class LocalSearch:
         return [self._heaviest_for_all(members)] if is_dear else members
 
     def _after_turns(self, local: LocalPart, main: FittedMain) -> list[Member]:
-        """Those of the last turn that gained."""
-        found: list[Member] = []
+        """The best turn's members whose factors stay apart. The others only show the way."""
+        turns: list[list[Member]] = [[]]
         for _ in range(MAX_TURNS):
             search = self._search_beside(local, main)
             main = FittedMain(*search.fitted(search.best))
-            members = self._with_local_factors(search.members(MAIN_FACTORS), main)
-            if not self._log_total(members) > self._log_total(found) + MIN_GAIN:
+            turns.append(self._with_local_factors(search.members(MAIN_FACTORS), main))
+            if not self._log_total(turns[-1]) > self._log_total(turns[-2]) + MIN_GAIN:
                 break
-            found = members
-            heaviest = self._heaviest_for_all(members)
+            heaviest = self._heaviest_for_all(turns[-1])
             # At a high degree a turn takes seconds, which only a change of the factors is worth.
             is_same = len(heaviest.specification.narrow) == len(local.model.narrow)
             if is_same and heaviest.specification.degree >= HIGH_DEGREE:
                 break
             local = LocalPart.within(heaviest.specification, heaviest.mode)
-        return found
+        apart = [[own for own in members if is_apart(own.specification)] for members in turns]
+        return max(apart, key=self._log_total)
 
     def _search_beside(self, local: LocalPart, main: FittedMain) -> FlexibleSearch:
         """For the main factor, of which ``main`` is an earlier guess."""
@@ -125,11 +125,15 @@ class LocalSearch:
         slow = self._slow_factors(best) if self.slow_choices else []
         # What is left for a slow factor can be strong enough to leak to every frequency.
         series = without_local(self.series, LocalPart.of([best_for_all(slow)]), best) if slow else self.series
-        narrow = beyond(best.specification, narrow_factors(self.target, series, best, self.max_memory))
+        narrow = narrow_factors(self.target, series, best, self.max_memory)
+        narrow = [own for own in narrow if is_finer(own.factor, best.specification)]
+        by_warp = [best_for_all(list(alike)) for _, alike in groupby(slow, key=lambda own: own.factor.warp)]
+        likeliest = max(by_warp, key=lambda own: own.log_odds, default=None)
         members = []
         for main in mains:
-            by_warp = groupby(beyond(main.specification, slow), key=lambda own: own.factor.warp)
-            choices = [[best_for_all(list(alike)), *narrow] for _, alike in by_warp] or [narrow]
+            is_cheap = main.specification.degree < HIGH_DEGREE
+            suited = [own for own in by_warp if is_finer(own.factor, main.specification) or (is_cheap and own is likeliest)]
+            choices = [[own, *narrow] for own in suited] or [narrow]
             members += [self._joined(main, local) for local in choices if local]
         # Rounding can leave the start of a very steep model outside the stable region.
         return [member for member in members if member and np.isfinite(member.mode.log_mass)]
@@ -157,14 +161,15 @@ class LocalSearch:
         return heaviest._replace(log_prior=heaviest.log_prior - log_shares.max())
 
 
-def beyond(main: Flexible, local: list[FittedLocal]) -> list[FittedLocal]:
-    """Those that act on a finer scale than the main factor resolves at their centres.
+def is_finer(factor: Local, main: Flexible) -> bool:
+    """Whether it acts on a finer scale than the main factor resolves at its centre.
 
     Where the two overlap, the posterior is a long curved valley that costs ten times as much to sample.
     """
+    margin = NARROW_MARGIN if factor.is_narrow else 1.0
+    return stretch_of(factor.warp) >= margin * main.degree * stretch_of(main.warp, factor.centre)
 
-    def is_finer(factor: Local) -> bool:
-        margin = NARROW_MARGIN if factor.is_narrow else 1.0
-        return stretch_of(factor.warp) >= margin * main.degree * stretch_of(main.warp, factor.centre)
 
-    return [own for own in local if is_finer(own.factor)]
+def is_apart(model: Flexible) -> bool:
+    """Whether every local factor `is_finer`."""
+    return all(is_finer(factor, model.main) for factor in model.local_factors)
