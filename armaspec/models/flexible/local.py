@@ -7,6 +7,7 @@ the other leaves it, and all are fitted together.
 
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
@@ -44,9 +45,13 @@ MAIN_FACTORS = 2
 # The first main factor gives up so many log units for each point to be less warped. It then leaves the local
 # factors more, which they are slow to win from it later.
 STIFFNESS = 0.02
+# A rough main factor can take part of a high-pass edge from the slow one, and keep it. This degree cannot.
+LOW_DEGREE = 16
 # A notch beside a deep dip at frequency 0 gains ten log units in each of the first few turns.
 MAX_TURNS = 4
 MIN_GAIN = 1.0
+# In multiples of 1 − warp. Below this frequency a narrow factor would only share the slow one's work.
+SLOW_RANGE = 12.0
 # A narrow factor has twice as many frequencies in its range as a slow one, and so meets the main one sooner.
 NARROW_MARGIN = 1.5
 
@@ -65,6 +70,19 @@ def takes_local_factors(data: Standardised) -> bool:
     return len(data.gaps) == 0 and data.max_memory >= data.length and len(data.columns) <= MAX_COLUMNS
 
 
+class Turn(NamedTuple):
+    """The ``main`` factor that was best beside the ``local`` ones, and the members that came of it."""
+
+    local: LocalPart
+    main: FittedMain
+    members: list[Member]
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether another like it would take seconds."""
+        return self.main.specification.degree >= HIGH_DEGREE
+
+
 class LocalSearch:
     """``plain`` is the search for members without local factors."""
 
@@ -80,59 +98,82 @@ class LocalSearch:
 
     def members(self) -> list[Member]:
         """None, unless a local factor improves on a rough main one."""
-        main = FittedMain(*self.plain.rough(STIFFNESS * len(self.series)))
-        first = narrow_factors(self.target, self.series, main, self.max_memory)
-        if self.slow_choices:
-            main = off_the_unit_root(main)
-            first.insert(0, best_for_all(self._slow_factors(main)))
-        if not first:
+        rough = FittedMain(*self.plain.rough(STIFFNESS * len(self.series)))
+        narrow = self._narrow_factors(rough, slow=None)
+        if not (narrow or self.slow_choices):
             return []
-        members = self._after_turns(LocalPart.of(first), main)
+        turns = self._turns_from(self._first_turn(rough, narrow))
+        # Factors that overlap only show the search its way.
+        apart = [[own for own in turn.members if is_apart(own.specification)] for turn in turns]
+        members = max(apart, key=self._log_total)
         is_dear = any(own.specification.degree >= HIGH_DEGREE or own.specification.narrow for own in members)
         return [self._heaviest_for_all(members)] if is_dear else members
 
-    def _after_turns(self, local: LocalPart, main: FittedMain) -> list[Member]:
-        """The best turn's members whose factors stay apart. The others only show the way."""
-        turns: list[list[Member]] = [[]]
-        for _ in range(MAX_TURNS):
-            search = self._search_beside(local, main)
-            main = FittedMain(*search.fitted(search.best))
-            turns.append(self._with_local_factors(search.members(MAIN_FACTORS), main))
-            if not self._log_total(turns[-1]) > self._log_total(turns[-2]) + MIN_GAIN:
-                break
-            heaviest = self._heaviest_for_all(turns[-1])
-            # At a high degree a turn takes seconds, which only a change of the factors is worth.
-            is_same = len(heaviest.specification.narrow) == len(local.model.narrow)
-            if is_same and heaviest.specification.degree >= HIGH_DEGREE:
-                break
-            local = LocalPart.within(heaviest.specification, heaviest.mode)
-        apart = [[own for own in members if is_apart(own.specification)] for members in turns]
-        return max(apart, key=self._log_total)
+    def _first_turn(self, rough: FittedMain, narrow: list[FittedLocal]) -> Turn:
+        if not self.slow_choices:
+            return self._turn(LocalPart.of(narrow), rough)
 
-    def _search_beside(self, local: LocalPart, main: FittedMain) -> FlexibleSearch:
-        """For the main factor, of which ``main`` is an earlier guess."""
+        def with_slow_factor(main: FittedMain) -> Turn:
+            main = off_the_unit_root(main)
+            return self._turn(LocalPart.of([best_for_all(self._slow_factors(main)), *narrow]), main)
+
+        turn = with_slow_factor(rough)
+        if turn.is_dear:
+            return turn
+        other = with_slow_factor(FittedMain(*self.plain.rough(STIFFNESS * len(self.series), LOW_DEGREE)))
+        return max(turn, other, key=lambda own: self._log_total(own.members))
+
+    def _turns_from(self, turn: Turn) -> list[Turn]:
+        """It, and those that follow for as long as they gain."""
+        turns = [turn]
+        while turn.members and len(turns) < MAX_TURNS:
+            heaviest = self._heaviest_for_all(turn.members)
+            if turn.is_dear and len(heaviest.specification.narrow) == len(turn.local.model.narrow):
+                break
+            turn = self._turn(LocalPart.within(heaviest.specification, heaviest.mode), turn.main)
+            turns.append(turn)
+            if self._log_total(turn.members) < self._log_total(turns[-2].members) + MIN_GAIN:
+                break
+        return turns
+
+    def _turn(self, local: LocalPart, guess: FittedMain) -> Turn:
+        """Search for the main factor beside the local ones, and fit those again beside it."""
         room = self.max_memory - local_memory(local.model, MEMORY_TOLERANCE)
-        filtered = target_for(self.target, without_local(self.series, local, main))
+        filtered = target_for(self.target, without_local(self.series, local, guess))
         search = FlexibleSearch(filtered, replace(self.plain.grid, max_memory=room))
         search.run()
-        return search
+        main = FittedMain(*search.fitted(search.best))
+        return Turn(local, main, self._with_local_factors(search.members(MAIN_FACTORS), main))
 
     def _slow_factors(self, main: FittedMain) -> list[FittedLocal]:
         return fit_slow_factors(self.target, self.slow_choices, self.series, main)
 
+    def _narrow_factors(self, main: FittedMain, slow: FittedLocal | None) -> list[FittedLocal]:
+        """Those that improve on both, above the slow one's range."""
+        series = self.series
+        lowest = 0.0
+        if slow:
+            # What is left for a slow factor can be strong enough to leak to every frequency.
+            series = without_local(series, LocalPart.of([slow]), main)
+            lowest = SLOW_RANGE * (1 - slow.factor.warp)
+        return narrow_factors(self.target, series, main, self.max_memory, lowest)
+
     def _with_local_factors(self, mains: list[Member], best: FittedMain) -> list[Member]:
         """Each of the ``mains`` with the narrow factors, and with a slow one of each warp that suits it."""
         slow = self._slow_factors(best) if self.slow_choices else []
-        # What is left for a slow factor can be strong enough to leak to every frequency.
-        series = without_local(self.series, LocalPart.of([best_for_all(slow)]), best) if slow else self.series
-        narrow = narrow_factors(self.target, series, best, self.max_memory)
-        narrow = [own for own in narrow if is_finer(own.factor, best.specification)]
         by_warp = [best_for_all(list(alike)) for _, alike in groupby(slow, key=lambda own: own.factor.warp)]
         likeliest = max(by_warp, key=lambda own: own.log_odds, default=None)
+        narrow = [
+            own for own in self._narrow_factors(best, likeliest) if is_finer(own.factor, best.specification)
+        ]
         members = []
         for main in mains:
             is_cheap = main.specification.degree < HIGH_DEGREE
-            suited = [own for own in by_warp if is_finer(own.factor, main.specification) or (is_cheap and own is likeliest)]
+            suited = [
+                own
+                for own in by_warp
+                if is_finer(own.factor, main.specification) or (is_cheap and own is likeliest)
+            ]
             choices = [[own, *narrow] for own in suited] or [narrow]
             members += [self._joined(main, local) for local in choices if local]
         # Rounding can leave the start of a very steep model outside the stable region.

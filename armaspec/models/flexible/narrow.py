@@ -44,14 +44,18 @@ class Scan(NamedTuple):
     log_odds: Vector
 
 
-def narrow_factors(target: Target, series: Vector, main: FittedMain, max_memory: int) -> list[FittedLocal]:
-    """Those that improve on what the main factor leaves of the series."""
+def narrow_factors(
+    target: Target, series: Vector, main: FittedMain, max_memory: int, lowest: float = 0.0
+) -> list[FittedLocal]:
+    """Those that improve on what the main factor leaves of the series, above the ``lowest`` frequency."""
     warps = local_warps(NARROW_DEGREE, max_memory)
     if stretch_of(max(warps)) < MIN_STRETCH:
         return []
     (residual,) = whitened(series[None], main)
     target = target_for(target, residual)
-    fitted = [fit_narrow_factor(target, own, len(warps)) for own in promising(scan_of(residual, warps))]
+    fitted = [
+        fit_narrow_factor(target, own, len(warps)) for own in promising(scan_of(residual, warps), lowest)
+    ]
     return [own for own in fitted if own.log_odds > 0]
 
 
@@ -89,10 +93,10 @@ def variance_ratios(autocorrelation: Vector, warp: float) -> Vector:
     return np.abs(np.linalg.solve(products, at_lag_zero) @ at_lag_zero)
 
 
-def promising(scan: Scan) -> list[Local]:
+def promising(scan: Scan, lowest: float) -> list[Local]:
     """The best factor for each feature, unless that is wide or reaches an end of the spectrum."""
     ranges = RANGE * (1 - scan.warps)
-    is_inside = np.minimum(scan.centres, np.pi - scan.centres) > ranges
+    is_inside = np.minimum(scan.centres - lowest, np.pi - scan.centres) > ranges
     left = scan.log_odds > 0
     found: list[Local] = []
     while left.any() and len(found) < MAX_NARROW:

@@ -198,12 +198,12 @@ class FlexibleSearch:
         member = self.grid.member(place)
         return member, self._fit(member, place, self.surveys[place.warp_step]).mode
 
-    def rough(self, deficit: float = 0.0) -> tuple[Flexible, Mode]:
+    def rough(self, deficit: float = 0.0, max_degree: int = SCAN_DEGREE) -> tuple[Flexible, Mode]:
         """A member of low degree and its mode: the least warped within ``deficit`` log units of the best."""
         highest = max(scan.height for scan in self._scans.values())
         near = [scan for scan in self._scans.values() if scan.height >= highest - deficit]
         scan = min(near, key=lambda own: abs(own.warp))
-        member = self.grid.member(scan.best, max_degree=SCAN_DEGREE)
+        member = self.grid.member(scan.best, max_degree=max_degree)
         return member, self._fit(member, scan.best, scan).mode
 
     def members(self, most: int = MEMBERS) -> list[Member]:
