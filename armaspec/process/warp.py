@@ -1,11 +1,12 @@
 """The warped delay D = (z − λ)/(1 − λz), an all-pass filter, and polynomials in it. λ is the ``warp``."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from armaspec.process.families import Specification
+from armaspec.process.families import Flexible, Specification
 from armaspec.process.filtering import ar_filter, as_rows
 from armaspec.process.kernels.recursions import FORGOTTEN
 from armaspec.process.kernels.warping import delay_rows
@@ -40,14 +41,27 @@ def memory(degree: int, warp: float, tolerance: float = FORGOTTEN) -> int:
     return int(np.min((degree * np.log(largest) - np.log(tolerance)) / np.log(radii)))
 
 
-def local_memory(model: Specification, tolerance: float = FORGOTTEN) -> int:
-    """The `memory` of its local factors together. Each is slow only at its own frequency."""
-    return max((memory(factor.degree, factor.warp, tolerance) for factor in model.local_factors), default=0)
-
-
 def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
-    """The `memory` of an autoregression, with its local factors."""
-    return memory(model.pairs[0].p, model.warp, tolerance) + local_memory(model, tolerance)
+    """The `memory` of an autoregression with its local factors, by the same bound on the product of all delays.
+
+    Each delay is largest at its own frequency, so this is far less than the sum of their memories.
+    """
+    if not model.local_factors:
+        return memory(model.size, model.warp, tolerance)
+    chain = [(model.pairs[0].p, model.warp)]
+    for factor in model.local_factors:
+        root = factor.warp * np.exp(1j * factor.centre)
+        chain += [(factor.degree, root), (factor.size - factor.degree, root.conjugate())]
+    degrees, roots = np.transpose(chain)
+    radii = np.abs(roots).max() ** -RADIUS_POWERS
+    points = np.multiply.outer(radii, np.exp(-1j * np.angle(roots)))[..., None]
+    log_largest = np.max(np.log(np.abs((points - roots.conj()) / (1 - roots * points))) @ degrees.real, axis=1)
+    return int(np.min((log_largest - np.log(tolerance)) / np.log(radii)))
+
+
+def local_memory(model: Flexible) -> int:
+    """That of its local factors alone."""
+    return memory_of(replace(model, degree=0, root=0.0))
 
 
 def relative_warp[Root: (float, Array)](warp: Root, base: float) -> Root:

@@ -49,8 +49,6 @@ MIN_LENGTH_FOR_HALF_STEPS = 1000
 LOCAL_WARP_STEPS = range(10, 21, 2)
 # The scales of its prior: for a spectrum that changes a thousandfold in its range, and severalfold.
 LOCAL_SCALES = (0.3, 3.0)
-# A local factor may remember this share of what a filter may. The rest is left to the main factor.
-MAX_LOCAL_MEMORY_SHARE = 0.75
 
 
 class Place(NamedTuple):
@@ -74,8 +72,7 @@ def stretch_of(warp: float, omega: float = 0.0) -> float:
 
 def local_warps(degree: int, max_memory: int) -> list[float]:
     """Those for which a local factor of this degree has room."""
-    room = MAX_LOCAL_MEMORY_SHARE * max_memory
-    return [warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < room]
+    return [warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < max_memory]
 
 
 def reach_at(step: int) -> float:

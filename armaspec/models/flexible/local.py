@@ -5,7 +5,6 @@ itself on their features, and hidden the gain. Then the two kinds take turns: ea
 the other leaves it, and all are fitted together.
 """
 
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -34,7 +33,7 @@ from armaspec.models.flexible.slow import (
 )
 from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.families import Flexible, Local
-from armaspec.process.warp import local_memory, memory_of
+from armaspec.process.warp import memory_of
 from armaspec.series.regression import Standardised
 from armaspec.types import Vector
 
@@ -138,9 +137,8 @@ class LocalSearch:
 
     def _turn(self, local: LocalPart, guess: FittedMain) -> Turn:
         """Search for the main factor beside the local ones, and fit those again beside it."""
-        room = self.max_memory - local_memory(local.model, MEMORY_TOLERANCE)
         filtered = target_for(self.target, without_local(self.series, local, guess))
-        search = FlexibleSearch(filtered, replace(self.plain.grid, max_memory=room))
+        search = FlexibleSearch(filtered, self.plain.grid)
         search.run()
         main = FittedMain(*search.fitted(search.best))
         return Turn(local, main, self._with_local_factors(search.members(MAIN_FACTORS), main))
