@@ -55,7 +55,9 @@ def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
     degrees, roots = np.transpose(chain)
     radii = np.abs(roots).max() ** -RADIUS_POWERS
     points = np.multiply.outer(radii, np.exp(-1j * np.angle(roots)))[..., None]
-    log_largest = np.max(np.log(np.abs((points - roots.conj()) / (1 - roots * points))) @ degrees.real, axis=1)
+    log_largest = np.max(
+        np.log(np.abs((points - roots.conj()) / (1 - roots * points))) @ degrees.real, axis=1
+    )
     return int(np.min((log_largest - np.log(tolerance)) / np.log(radii)))
 
 

@@ -56,24 +56,33 @@ class Normal:
         standard = self._standardised(points)
         return -np.vecdot(standard, standard) / 2
 
+    @property
+    def _angle(self) -> float:
+        return np.pi / 2 * TUNING.misfit_for_right_angle / max(self.misfit, TUNING.misfit_for_right_angle)
+
     def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
         """Turn each point about the centre, toward a fresh draw. A right angle would reach that draw."""
-        angle = np.pi / 2 * TUNING.misfit_for_right_angle / max(self.misfit, TUNING.misfit_for_right_angle)
         fresh = rng.standard_normal(points.shape) @ self.basis.T
-        return self.centre + np.cos(angle) * (points - self.centre) + np.sin(angle) * fresh
+        return self.centre + np.cos(self._angle) * (points - self.centre) + np.sin(self._angle) * fresh
 
 
 @dataclass(frozen=True, eq=False)
 class NormalInBlocks(Normal):
-    """The axes of the basis come in blocks of these ``sizes``, and each offer draws one block afresh."""
+    """The axes of the basis come in blocks of these ``sizes``, and each offer moves one block.
+
+    The ``misfit`` is that of the first block, which is turned. Any other is drawn afresh.
+    """
 
     sizes: tuple[int, ...]
 
     def offer(self, points: Matrix, rng: np.random.Generator) -> Matrix:
         """The block is chosen at random, which keeps the offers reversible."""
         blocks = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        is_fresh = blocks == rng.integers(len(self.sizes), size=(len(points), 1))
-        standard = np.where(is_fresh, rng.standard_normal(points.shape), self._standardised(points))
+        is_moved = blocks == rng.integers(len(self.sizes), size=(len(points), 1))
+        angles = is_moved * np.where(blocks == 0, self._angle, np.pi / 2)
+        standard = np.cos(angles) * self._standardised(points) + np.sin(angles) * rng.standard_normal(
+            points.shape
+        )
         return self.centre + standard @ self.basis.T
 
 

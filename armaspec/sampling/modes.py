@@ -84,7 +84,7 @@ def normal_draws(
     density: LogDensity, mode: Mode, count: int, rng: np.random.Generator
 ) -> tuple[Matrix, float]:
     """Draws of the normal approximation where the density is finite, and the spread of their log weights."""
-    noise = rng.standard_normal((count, density.size))
+    noise = rng.standard_normal((count, mode.basis.shape[1]))
     points = mode.point + noise @ mode.basis.T
     log_weights = density.evaluate(points).logp + np.vecdot(noise, noise) / 2
     inside = np.isfinite(log_weights)

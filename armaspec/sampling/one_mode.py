@@ -109,7 +109,7 @@ def in_many_dimensions(
 ) -> Attempt:
     """Many descendants, then few, and then NUTS alone at one effort after another."""
     effort = TUNING.quick_and_wide if normal.is_close and not density.bent_sizes else TUNING.bent_and_wide
-    descents = wide_descents(density, normal)
+    descents = wide_descents(density, normal, rng)
     for descent in descents:
         found = nuts_and_descendants(density, normal.rough, normal.mode.basis, effort, descent, request, rng)
         if found.convergence.converged:
@@ -156,15 +156,13 @@ def beside_an_edge(effort: Effort, found: Sample) -> Effort:
     return effort._replace(nuts=effort.nuts._replace(target_accept=TUNING.target_accept_at_edge))
 
 
-def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:
+def wide_descents(density: LogDensity, normal: Approximation, rng: np.random.Generator) -> list[Descent]:
     """Moves that lean on the normal approximation and are cheaper than NUTS, the most hopeful first."""
     count = min(density.size // TUNING.size_per_descendant, TUNING.max_descendants)
     if density.has_wall or count < 2 or not np.isfinite(normal.misfit):
         return []
     if density.bent_sizes and density.stand_in is None:
-        sizes = (density.size - sum(density.bent_sizes), *density.bent_sizes)
-        blocks = NormalInBlocks(normal.mode.point, normal.mode.basis, normal.misfit, sizes)
-        return [Descent(blocks, draws, len(sizes) + 1) for draws in TUNING.descendants_in_blocks]
+        return descents_in_blocks(density, normal.mode, rng)
     few = Descent(
         Normal(normal.mode.point, normal.mode.basis, normal.misfit), TUNING.few_descendants, moves=1
     )
@@ -172,6 +170,16 @@ def wide_descents(density: LogDensity, normal: Approximation) -> list[Descent]:
         return [] if density.stand_in else [few]
     many = many_descendants(density, normal, count)
     return [many, many._replace(draws=few.draws)] if count > few.draws else [many]
+
+
+def descents_in_blocks(density: LogDensity, mode: Mode, rng: np.random.Generator) -> list[Descent]:
+    """For a posterior that is nearly normal given its bent variables."""
+    straight = density.size - sum(density.bent_sizes)
+    _, misfit = normal_draws(density, mode._replace(basis=mode.basis[:, :straight]), TUNING.misfit_draws, rng)
+    blocks = NormalInBlocks(mode.point, mode.basis, misfit, (straight, *density.bent_sizes))
+    # A block then gets an offer before three draws in four.
+    moves = len(blocks.sizes) + 1
+    return [Descent(blocks, draws, moves) for draws in TUNING.descendants_in_blocks]
 
 
 def many_descendants(density: LogDensity, normal: Approximation, count: int) -> Descent:

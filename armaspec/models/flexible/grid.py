@@ -72,7 +72,9 @@ def stretch_of(warp: float, omega: float = 0.0) -> float:
 
 def local_warps(degree: int, max_memory: int) -> list[float]:
     """Those for which a local factor of this degree has room."""
-    return [warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < max_memory]
+    return [
+        warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < max_memory
+    ]
 
 
 def reach_at(step: int) -> float:

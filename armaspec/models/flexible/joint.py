@@ -38,7 +38,20 @@ def joint_mode(target: Target, main: Mode, local: list[Mode]) -> Mode:
             break
         point = trials[values.argmax()]
         logp = values.max()
-    return Mode.at(point, logp, linalg.solve_triangular(root, basis.T, trans="T", check_finite=False).T)
+    return with_curvature(Mode.at(point, logp, basis), root)
+
+
+def measured_in_full(target: Target, mode: Mode) -> Mode:
+    """With the curvature along every axis. The main factor's was found beside earlier local factors."""
+    return with_curvature(
+        mode, newton.positive_root(curvature_at(target, mode.point, mode.basis, target.size))
+    )
+
+
+def with_curvature(mode: Mode, root: Matrix) -> Mode:
+    """``root`` is its upper Cholesky factor, in units of the mode's basis."""
+    basis = linalg.solve_triangular(root, mode.basis.T, trans="T", check_finite=False).T
+    return Mode.at(mode.point, mode.logp, basis)
 
 
 def side_by_side(target: Target, main: Mode, local: list[Mode]) -> tuple[Vector, Matrix]:
@@ -53,8 +66,8 @@ def side_by_side(target: Target, main: Mode, local: list[Mode]) -> tuple[Vector,
     return point, linalg.block_diag(times_local[1:, 1:] @ main.basis, *(own.basis for own in local))
 
 
-def curvature_at(target: Target, point: Vector, basis: Matrix, local_size: int) -> Matrix:
-    """In units of ``basis``: exact along the local factors' axes and those that they pull on, and else 1."""
+def curvature_at(target: Target, point: Vector, basis: Matrix, measured: int) -> Matrix:
+    """In units of ``basis``: exact along the last ``measured`` axes and those that they pull on, and else 1."""
 
     def times_curvature(directions: Matrix) -> Matrix:
         steps = DIFFERENCE_STEP * directions @ basis.T
@@ -62,10 +75,10 @@ def curvature_at(target: Target, point: Vector, basis: Matrix, local_size: int) 
         return np.nan_to_num((before - after) @ basis / (2 * DIFFERENCE_STEP), posinf=0, neginf=0)
 
     identity = np.eye(len(point))
-    local_axes = identity[-local_size:]
-    pulls = times_curvature(local_axes)
-    pulled_axes = np.pad(np.linalg.qr(pulls[:, :-local_size].T).Q.T, [(0, 0), (0, local_size)])
-    axes = np.vstack([pulled_axes, local_axes])
+    last_axes = identity[-measured:]
+    pulls = times_curvature(last_axes)
+    pulled_axes = np.pad(np.linalg.qr(pulls[:, :-measured].T).Q.T, [(0, 0), (0, measured)])
+    axes = np.vstack([pulled_axes, last_axes])
     excess = np.vstack([times_curvature(pulled_axes), pulls]) - axes
     # The part within the axes would be counted from both sides.
     half = axes.T @ (excess - excess @ axes.T @ axes / 2)

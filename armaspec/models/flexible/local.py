@@ -21,7 +21,7 @@ from armaspec.models.flexible.filters import (
     without_local,
 )
 from armaspec.models.flexible.grid import MEMORY_TOLERANCE, stretch_of
-from armaspec.models.flexible.joint import joint_mode
+from armaspec.models.flexible.joint import joint_mode, measured_in_full
 from armaspec.models.flexible.narrow import narrow_factors
 from armaspec.models.flexible.search import HIGH_DEGREE, FlexibleSearch, Member
 from armaspec.models.flexible.slow import (
@@ -106,7 +106,11 @@ class LocalSearch:
         apart = [[own for own in turn.members if is_apart(own.specification)] for turn in turns]
         members = max(apart, key=self._log_total)
         is_dear = any(own.specification.degree >= HIGH_DEGREE or own.specification.narrow for own in members)
-        return [self._heaviest_for_all(members)] if is_dear else members
+        members = [self._heaviest_for_all(members)] if is_dear else members
+        return [
+            own._replace(mode=measured_in_full(self.target.with_(specification=own.specification), own.mode))
+            for own in members
+        ]
 
     def _first_turn(self, rough: FittedMain, narrow: list[FittedLocal]) -> Turn:
         if not self.slow_choices:
