@@ -31,6 +31,9 @@ class FittedMain(NamedTuple):
         return np.tanh(self.mode.point)
 
 
+NO_MAIN = FittedMain(WHITE_NOISE, Mode.at(np.zeros(0), 0.0, np.zeros((0, 0))))
+
+
 class FittedLocal(NamedTuple):
     """A local factor, at its mode. Its prior odds and its evidence are against a member without it."""
 

@@ -6,7 +6,7 @@ the other leaves it, and all are fitted together.
 """
 
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
@@ -18,11 +18,13 @@ from armaspec.models.flexible.filters import (
     less_regression,
     product_of,
     target_for,
+    whitened,
     without_local,
 )
 from armaspec.models.flexible.grid import MEMORY_TOLERANCE, stretch_of
 from armaspec.models.flexible.joint import joint_mode, measured_in_full
-from armaspec.models.flexible.narrow import narrow_factors
+from armaspec.models.flexible.narrow import first_narrow_factors, narrow_factors
+from armaspec.models.flexible.scan import Scan, range_of
 from armaspec.models.flexible.search import HIGH_DEGREE, FlexibleSearch, Member
 from armaspec.models.flexible.slow import (
     SLOW_ODDS,
@@ -51,6 +53,8 @@ MAX_TURNS = 4
 MIN_GAIN = 1.0
 # In multiples of 1 − warp. Below this frequency a narrow factor would only share the slow one's work.
 SLOW_RANGE = 12.0
+# Beside a main factor of this degree, a narrow one made a fit four times as slow, and spared it no terms.
+MAX_DEGREE_BESIDE_NARROW = 400
 # A narrow factor has twice as many frequencies in its range as a slow one, and so meets the main one sooner.
 NARROW_MARGIN = 1.5
 
@@ -92,13 +96,13 @@ class LocalSearch:
         rough = FittedMain(*plain.rough())
         self.series = less_regression(self.target, rough)
         self.slow_choices = slow_choices(self.max_memory)
-        if best_for_all(self._slow_factors(rough)).log_odds < 0:
+        if best_for_all(self._slow_at_each_warp(rough)).log_odds < 0:
             self.slow_choices = []
 
     def members(self) -> list[Member]:
         """None, unless a local factor improves on a rough main one."""
         rough = FittedMain(*self.plain.rough(STIFFNESS * len(self.series)))
-        narrow = self._narrow_factors(rough, slow=None)
+        narrow = first_narrow_factors(self.target, self.series, rough, self.max_memory)
         if not (narrow or self.slow_choices):
             return []
         turns = self._turns_from(self._first_turn(rough, narrow))
@@ -116,15 +120,18 @@ class LocalSearch:
         if not self.slow_choices:
             return self._turn(LocalPart.of(narrow), rough)
 
-        def with_slow_factor(main: FittedMain) -> Turn:
+        def with_slow_factor(main: FittedMain, narrow: list[FittedLocal]) -> Turn:
             main = off_the_unit_root(main)
-            return self._turn(LocalPart.of([best_for_all(self._slow_factors(main)), *narrow]), main)
+            return self._turn(LocalPart.of([self._slow_at_each_warp(main)[0], *narrow]), main)
 
-        turn = with_slow_factor(rough)
+        turn = with_slow_factor(rough, narrow)
+        if narrow and not any(own.specification.narrow for own in turn.members):
+            narrow = []
+            turn = with_slow_factor(rough, narrow)
         if turn.is_dear:
             return turn
-        other = with_slow_factor(FittedMain(*self.plain.rough(STIFFNESS * len(self.series), LOW_DEGREE)))
-        return max(turn, other, key=lambda own: self._log_total(own.members))
+        low = FittedMain(*self.plain.rough(STIFFNESS * len(self.series), LOW_DEGREE))
+        return max(turn, with_slow_factor(low, narrow), key=lambda own: self._log_total(own.members))
 
     def _turns_from(self, turn: Turn) -> list[Turn]:
         """It, and those that follow for as long as they gain."""
@@ -145,49 +152,52 @@ class LocalSearch:
         search = FlexibleSearch(filtered, self.plain.grid)
         search.run()
         main = FittedMain(*search.fitted(search.best))
-        return Turn(local, main, self._with_local_factors(search.members(MAIN_FACTORS), main))
+        slow = self._slow_at_each_warp(main)
+        narrow = self._narrow_factors(main, slow[0] if slow else None)
+        # The first narrow factors may only mend a poor slow one.
+        narrow_choices = [narrow, []] if narrow and not local.model.narrow else [narrow]
+        members = [
+            self._joined(own, with_slow + with_narrow)
+            for own in search.members(MAIN_FACTORS)
+            for with_slow in slow_beside(own.specification, slow)
+            for with_narrow in narrow_choices
+        ]
+        return Turn(local, main, [member for member in members if member])
 
-    def _slow_factors(self, main: FittedMain) -> list[FittedLocal]:
-        return fit_slow_factors(self.target, self.slow_choices, self.series, main)
+    def _slow_at_each_warp(self, main: FittedMain) -> list[FittedLocal]:
+        """The likeliest first. Each stands for the others of its warp."""
+        if not self.slow_choices:
+            return []
+        fitted = fit_slow_factors(self.target, self.slow_choices, self.series, main)
+        by_warp = [best_for_all(list(alike)) for _, alike in groupby(fitted, key=lambda own: own.factor.warp)]
+        return sorted(by_warp, key=lambda own: -own.log_odds)
 
     def _narrow_factors(self, main: FittedMain, slow: FittedLocal | None) -> list[FittedLocal]:
-        """Those that improve on both, above the slow one's range."""
+        """Those that improve on both, and stay apart from them."""
+        if main.specification.degree > MAX_DEGREE_BESIDE_NARROW:
+            return []
         series = self.series
         lowest = 0.0
         if slow:
             # What is left for a slow factor can be strong enough to leak to every frequency.
             series = without_local(series, LocalPart.of([slow]), main)
             lowest = SLOW_RANGE * (1 - slow.factor.warp)
-        return narrow_factors(self.target, series, main, self.max_memory, lowest)
 
-    def _with_local_factors(self, mains: list[Member], best: FittedMain) -> list[Member]:
-        """Each of the ``mains`` with the narrow factors, and with a slow one of each warp that suits it."""
-        slow = self._slow_factors(best) if self.slow_choices else []
-        by_warp = [best_for_all(list(alike)) for _, alike in groupby(slow, key=lambda own: own.factor.warp)]
-        likeliest = max(by_warp, key=lambda own: own.log_odds, default=None)
-        narrow = [
-            own for own in self._narrow_factors(best, likeliest) if is_finer(own.factor, best.specification)
-        ]
-        members = []
-        for main in mains:
-            is_cheap = main.specification.degree < HIGH_DEGREE
-            suited = [
-                own
-                for own in by_warp
-                if is_finer(own.factor, main.specification) or (is_cheap and own is likeliest)
-            ]
-            choices = [[own, *narrow] for own in suited] or [narrow]
-            members += [self._joined(main, local) for local in choices if local]
-        # Rounding can leave the start of a very steep model outside the stable region.
-        return [member for member in members if member and np.isfinite(member.mode.log_mass)]
+        def choose(scan: Scan) -> Local | None:
+            is_above = scan.centres - range_of(scan.warps) > lowest
+            return scan.best(is_above & is_finer(scan.warps, scan.centres, main.specification))
+
+        return narrow_factors(self.target, whitened(series[None], main)[0], self.max_memory, choose)
 
     def _joined(self, main: Member, local: list[FittedLocal]) -> Member | None:
-        """At the mode of all its factors. None if they do not fit in the series."""
+        """At the mode of all its factors. None if it has no local one, or they do not fit in the series."""
         model = product_of(main.specification, local)
-        if memory_of(model, MEMORY_TOLERANCE) >= self.max_memory:
+        if not local or memory_of(model, MEMORY_TOLERANCE) >= self.max_memory:
             return None
         mode = joint_mode(self.target.with_(specification=model), main.mode, [own.mode for own in local])
-        return Member(model, mode, main.log_prior + sum(own.log_prior_odds for own in local))
+        log_prior = main.log_prior + sum(own.log_prior_odds for own in local)
+        # Rounding can leave the start of a very steep model outside the stable region.
+        return Member(model, mode, log_prior) if np.isfinite(mode.log_mass) else None
 
     def _log_weights(self, members: list[Member]) -> Vector:
         """Prior probability × evidence, by their normal approximations."""
@@ -204,15 +214,22 @@ class LocalSearch:
         return heaviest._replace(log_prior=heaviest.log_prior - log_shares.max())
 
 
-def is_finer(factor: Local, main: Flexible) -> bool:
-    """Whether it acts on a finer scale than the main factor resolves at its centre.
+def slow_beside(main: Flexible, slow: list[FittedLocal]) -> list[list[FittedLocal]]:
+    """The choices of one slow factor, or of none if none suits. The likeliest may overlap, if that is cheap."""
+    overlapping = slow[:1] if main.degree < HIGH_DEGREE else []
+    apart = [own for own in slow[len(overlapping) :] if is_finer(own.factor.warp, 0.0, main)]
+    return [[own] for own in overlapping + apart] or [[]]
+
+
+def is_finer(warp: Any, centre: Any, main: Flexible) -> Any:
+    """Whether a local factor acts on a finer scale than the main factor resolves at its centre.
 
     Where the two overlap, the posterior is a long curved valley that costs ten times as much to sample.
     """
-    margin = NARROW_MARGIN if factor.is_narrow else 1.0
-    return stretch_of(factor.warp) >= margin * main.degree * stretch_of(main.warp, factor.centre)
+    margin = np.where(centre, NARROW_MARGIN, 1.0)
+    return stretch_of(warp) >= margin * main.degree * stretch_of(main.warp, centre)
 
 
 def is_apart(model: Flexible) -> bool:
     """Whether every local factor `is_finer`."""
-    return all(is_finer(factor, model.main) for factor in model.local_factors)
+    return all(is_finer(factor.warp, factor.centre, model.main) for factor in model.local_factors)

@@ -1,0 +1,99 @@
+"""A quick look for narrow features at every frequency, which needs no compiled model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from armaspec.models.flexible.grid import stretch_of
+from armaspec.process.families import Local
+from armaspec.process.filtering import padded
+from armaspec.process.lags import lag_products
+from armaspec.process.warp import delay_responses, memory
+from armaspec.types import Array, Vector
+
+# The prior odds for each narrow factor, wherever it lies. They are low, since each costs about a second.
+NARROW_ODDS = 1e-3
+# On a notch the evidence hardly changed from 2 to 6. A peak on a broad foot needs more than 2.
+NARROW_DEGREE = 4
+# A feature that needs a lower stretch is wide enough for the main factor.
+MIN_STRETCH = 100
+# Over the whole circle, which puts five centres in each half width, 1 − warp.
+CENTRES_PER_STRETCH = 16
+# In half widths: how far a factor's range reaches. Ranges stay clear of each other, and of 0 and π.
+RANGE = 6.0
+# A factor that may not be used claims a feature if this share of its log odds is still the highest.
+HANDICAP = 0.9
+
+
+def range_of(warp: Any) -> Any:
+    """How far a factor reaches on each side of its centre."""
+    return RANGE * (1 - warp)
+
+
+def log_prior_odds(warp: float, choices: int) -> float:
+    """Of one among so many choices at a centre, which stands for the other centres within a half width."""
+    return float(np.log(NARROW_ODDS * (1 - warp) / np.pi / choices))
+
+
+class Scan(NamedTuple):
+    """Factors at every centre and warp, with a rough value of each one's posterior log odds."""
+
+    warps: Vector
+    centres: Vector
+    log_odds: Vector
+
+    @classmethod
+    def of(cls, residual: Vector, warps: list[float]) -> "Scan":
+        """Against white noise, by Yule and Walker's estimate and with Schwarz's penalty."""
+        length = len(residual)
+        count = min(length, memory(NARROW_DEGREE, max(warps)))
+        (lags,) = lag_products((residual - residual.mean())[None], count, circular=False)
+        autocorrelation = np.r_[1, lags[1:] / (2 * lags[0])]
+        scans = []
+        for warp in warps:
+            gains = length * np.log(variance_ratios(autocorrelation, warp))
+            cost = NARROW_DEGREE * np.log(length / stretch_of(warp)) - log_prior_odds(warp, len(warps))
+            scans.append(cls(np.full(len(gains), warp), np.linspace(0, np.pi, len(gains)), gains - cost))
+        return cls(*np.hstack(scans))
+
+    @property
+    def is_narrow(self) -> Array:
+        """Which of them are, with a range that reaches neither end of the spectrum."""
+        is_inside = np.minimum(self.centres, np.pi - self.centres) > range_of(self.warps)
+        return is_inside & (stretch_of(self.warps) > MIN_STRETCH)
+
+    def where(self, kept: Array) -> "Scan":
+        """Only these."""
+        return Scan(*(field[kept] for field in self))
+
+    def is_clear_of(self, factor: Local) -> Array:
+        """Which of them have a range apart from its own."""
+        return np.abs(self.centres - factor.centre) > range_of(self.warps) + range_of(factor.warp)
+
+    def best(self, allowed: Array | bool = True) -> Local | None:
+        """For the strongest feature that a narrow and ``allowed`` factor can draw. Its scale is left at 0."""
+        is_usable = self.is_narrow & allowed
+        scores = np.where(is_usable, 1, HANDICAP) * self.log_odds
+        while np.any(scores > 0):
+            index = scores.argmax()
+            factor = Local(NARROW_DEGREE, float(self.warps[index]), 0.0, float(self.centres[index]))
+            if is_usable[index]:
+                return factor
+            scores = np.where(self.is_clear_of(factor), scores, 0)
+        return None
+
+
+def variance_ratios(autocorrelation: Vector, warp: float) -> Vector:
+    """At even steps from 0 to π: by how much the best complex filter centred there divides the variance."""
+    centres = CENTRES_PER_STRETCH * round(stretch_of(warp))
+    laps = memory(NARROW_DEGREE, warp) // centres + 1
+    responses = np.vstack(list(delay_responses(warp, NARROW_DEGREE, laps * centres)))
+    weighted = responses * padded(autocorrelation, laps * centres)
+    # The products of the series with each power of the delay, at each centre.
+    moments = fft.rfft(weighted.reshape(-1, laps, centres).sum(axis=1)).T
+    powers = np.arange(NARROW_DEGREE + 1)
+    offsets = np.subtract.outer(powers, powers)
+    products = np.where(offsets >= 0, moments[:, abs(offsets)], moments[:, abs(offsets)].conj())
+    at_lag_zero = responses[:, 0]
+    return np.abs(np.linalg.solve(products, at_lag_zero) @ at_lag_zero)
