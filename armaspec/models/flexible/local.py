@@ -138,7 +138,7 @@ class LocalSearch:
         turns = [turn]
         while turn.members and len(turns) < MAX_TURNS:
             heaviest = self._heaviest_for_all(turn.members)
-            if turn.is_dear and len(heaviest.specification.narrow) == len(turn.local.model.narrow):
+            if turn.is_dear and not (heaviest.specification.narrow or turn.local.model.narrow):
                 break
             turn = self._turn(LocalPart.within(heaviest.specification, heaviest.mode), turn.main)
             turns.append(turn)

@@ -36,6 +36,8 @@ MEDIAN_WIDTH = 0.25
 # The median is taken over the means of so many bands, or of fewer if they would hold too few ordinates.
 MEDIAN_BANDS = 1024
 MIN_ORDINATES = 8
+# Of the first factor's log odds. A weaker one may only show what a rough main factor lacks, and can come later.
+MIN_FIRST_SHARE = 0.05
 # At 0 the roots would coincide, where their derivatives fail.
 START = 0.05
 
@@ -78,34 +80,37 @@ def first_narrow_factors(
 ) -> list[FittedLocal]:
     """Found in what a rough main factor leaves. That has taken their flanks, so they are fitted without it."""
     (residual,) = whitened(series[None], rough)
-    found = [own.factor for own in narrow_factors(target, residual, max_memory)]
+    found = narrow_factors(target, residual, max_memory)
     if not found:
         return []
+    strong = [own.factor for own in found if own.log_odds > MIN_FIRST_SHARE * found[0].log_odds]
 
     def near_one_found(scan: Scan) -> Local | None:
-        is_near = np.any([np.abs(scan.centres - own.centre) < range_of(own.warp) for own in found], axis=0)
+        is_near = np.any([np.abs(scan.centres - own.centre) < range_of(own.warp) for own in strong], axis=0)
         return scan.where(is_near & scan.is_narrow).best()
 
-    return narrow_factors(target, over_its_median(residual, rough), max_memory, near_one_found)
+    whole = with_flanks(residual, rough, np.array([own.centre for own in strong]))
+    return narrow_factors(target, whole, max_memory, near_one_found)
 
 
-def over_its_median(residual: Vector, main: FittedMain) -> Vector:
-    """The series behind this residual, with its spectrum divided by a running median.
+def with_flanks(residual: Vector, main: FittedMain, centres: Vector) -> Vector:
+    """Around these frequencies, the series over the running median of its spectrum, not over the main factor's.
 
-    That leaves every narrow feature whole. The series' own transform could leak, so the residual's is used.
+    The series' own transform could leak, so the residual's is coloured again.
     """
     from scipy.ndimage import median_filter
 
+    transform = fft.rfft(residual)
     omega = 2 * np.pi * fft.rfftfreq(len(residual))
     edges = np.linspace(0, np.pi, min(MEDIAN_BANDS, len(omega) // MIN_ORDINATES) + 1)
-    centres = middles(edges)
-
-    def amplitudes(log_powers: Vector) -> Vector:
-        return np.exp(np.interp(omega, centres, log_powers) / 2)
-
-    gains = processes_of(main.specification, main.pacf[None]).gain(centres)[:, 0]
-    transform = fft.rfft(residual) * amplitudes(np.log(gains))
+    places = middles(edges)
     bands = np.digitize(omega, edges[1:-1])
-    power = np.bincount(bands, np.abs(transform) ** 2) / np.bincount(bands)
-    medians = median_filter(np.log(power), round(MEDIAN_WIDTH / edges[1]))
-    return fft.irfft(transform / amplitudes(medians), len(residual))
+    left = np.bincount(bands, np.abs(transform) ** 2) / np.bincount(bands) / (residual @ residual)
+    log_gains = np.log(processes_of(main.specification, main.pacf[None]).gain(places)[:, 0])
+    log_medians = median_filter(log_gains + np.log(left), round(MEDIAN_WIDTH / edges[1]))
+    # Toward frequency 0 a spectrum is often too steep for a median.
+    is_near = np.any(
+        np.abs(np.subtract.outer(places, centres)) < np.minimum(MEDIAN_WIDTH, centres) / 2, axis=1
+    )
+    log_flanks = np.where(is_near, log_gains - log_medians, 0)
+    return fft.irfft(transform * np.exp(np.interp(omega, places, log_flanks) / 2), len(residual))
