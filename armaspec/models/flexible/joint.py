@@ -18,6 +18,10 @@ from armaspec.types import Matrix, Vector
 
 # In standard deviations: a hundred times the rounding error that the steepest spectra leave in a gradient.
 DIFFERENCE_STEP = 0.02
+# Log units by which the posterior may fall short of its normal approximation, at the median of so many draws.
+# It is usually under 1. A slow factor that had to draw a far wider dip than its warp suits had 6, and never mixed.
+MAX_SHORTFALL = 5.0
+PROBES = 100
 
 
 def joint_mode(target: Target, main: Mode, local: list[Mode]) -> Mode:
@@ -46,6 +50,14 @@ def measured_in_full(target: Target, mode: Mode) -> Mode:
     return with_curvature(
         mode, newton.positive_root(curvature_at(target, mode.point, mode.basis, target.size))
     )
+
+
+def is_tractable(target: Target, mode: Mode) -> bool:
+    """Whether the posterior is near enough to its normal approximation to be sampled in a minute or so."""
+    # The same probes each time, so that the choice of models does not hang on the seed.
+    noise = np.random.default_rng(0).standard_normal((PROBES, target.size))
+    expected = mode.logp - np.vecdot(noise, noise) / 2
+    return bool(np.median(expected - target.evaluate(mode.point + noise @ mode.basis.T).logp) < MAX_SHORTFALL)
 
 
 def with_curvature(mode: Mode, root: Matrix) -> Mode:

@@ -22,7 +22,7 @@ from armaspec.models.flexible.filters import (
     without_local,
 )
 from armaspec.models.flexible.grid import MEMORY_TOLERANCE, stretch_of
-from armaspec.models.flexible.joint import joint_mode, measured_in_full
+from armaspec.models.flexible.joint import is_tractable, joint_mode, measured_in_full
 from armaspec.models.flexible.narrow import first_narrow_factors, narrow_factors
 from armaspec.models.flexible.scan import Scan, range_of
 from armaspec.models.flexible.search import HIGH_DEGREE, FlexibleSearch, Member
@@ -111,10 +111,12 @@ class LocalSearch:
         members = max(apart, key=self._log_total)
         is_dear = any(own.specification.degree >= HIGH_DEGREE or own.specification.narrow for own in members)
         members = [self._heaviest_for_all(members)] if is_dear else members
-        return [
-            own._replace(mode=measured_in_full(self.target.with_(specification=own.specification), own.mode))
-            for own in members
-        ]
+        return [member for member in map(self._ready_to_sample, members) if member]
+
+    def _ready_to_sample(self, member: Member) -> Member | None:
+        target = self.target.with_(specification=member.specification)
+        mode = measured_in_full(target, member.mode)
+        return member._replace(mode=mode) if is_tractable(target, mode) else None
 
     def _first_turn(self, rough: FittedMain, narrow: list[FittedLocal]) -> Turn:
         if not self.slow_choices:

@@ -31,6 +31,8 @@ from armaspec.types import Vector
 
 # The mains and two harmonics. Each makes every draw dearer.
 MAX_NARROW = 3
+# In radians. Two factors that are closer share one feature, and cannot be sampled.
+MIN_SEPARATION = 0.08
 # In radians: five times the width of a mains filter's notch at a low sampling rate.
 MEDIAN_WIDTH = 0.25
 # The median is taken over the means of so many bands, or of fewer if they would hold too few ordinates.
@@ -51,7 +53,8 @@ def narrow_factors(
     while stretch_of(max(warps)) > MIN_STRETCH and len(found) < MAX_NARROW:
         scan = Scan.of(residual, warps)
         for earlier in found:
-            scan = scan.where(scan.is_clear_of(earlier.factor))
+            is_far = np.abs(scan.centres - earlier.factor.centre) > MIN_SEPARATION
+            scan = scan.where(is_far & scan.is_clear_of(earlier.factor))
         factor = choose(scan)
         fitted = factor and fit_narrow_factor(target_for(target, residual), factor, len(warps))
         if not (fitted and fitted.log_odds > 0):
