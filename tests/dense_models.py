@@ -43,13 +43,15 @@ def polynomial_of(pacf):
     weights = np.ones(1, dtype=pacf.dtype)
     for r in pacf:
         weights = np.append(weights, 0)
-        weights = weights - r * weights[::-1].conj()
+        weights = weights - r * weights[::-1]
     return weights
 
 
 def narrow_filter(factor, own, z):
     real, share = np.split(own, 2)
-    weights = polynomial_of(real + 1j * share * np.sqrt(1 - real**2))
+    weights = np.ones(1)
+    for r in real + 1j * share * np.sqrt(1 - real**2):
+        weights = np.r_[weights, 0] - r * np.r_[0, weights[::-1].conj()]
 
     def one_side(z):
         turned = z * np.exp(1j * factor.centre)

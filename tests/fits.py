@@ -37,3 +37,9 @@ def draw_of(fit, chain=0, draw=0):
         mean = mean + fit.idata.constant_data.exog.values @ point.beta.values
     ar, ma = (point[name].values if name in point else np.zeros(0) for name in ("ar", "ma"))
     return ar, ma, float(point.sigma), mean
+
+
+def series_of(density, n, seed):
+    """A Gaussian series with this one-sided density."""
+    gain = np.sqrt(density(np.fft.rfftfreq(8 * n)) / 2)
+    return np.fft.irfft(gain * np.fft.rfft(np.random.default_rng(seed).normal(size=8 * n)))[:n]

@@ -182,7 +182,7 @@ class CompleteLikelihood(Likelihood):
         ]
 
     def sums(self, specification: Specification) -> WarpedSums:
-        """For an autoregression, or a main factor. They have room to spare, since a search asks for higher orders next."""
+        """For the first polynomial. They have room to spare, since a search asks for higher orders next."""
         floor = 0.0 if specification.own_prior is None else NOISE_FLOOR
         key = (specification.warp, floor)
         degree = specification.pairs[0].p

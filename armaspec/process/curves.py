@@ -57,8 +57,12 @@ class Curves:
     def with_roots(self, poles: Array, zeros: Array) -> "Curves":
         """Times |Π (1 − zero × z)/(1 − pole × z)|², for inverse roots in the plain z."""
         sizes = np.abs(1 - self.warp * zeros) / np.abs(1 - self.warp * poles)
-        warped = {"poles": relative_warp(poles, self.warp), "zeros": relative_warp(zeros, self.warp)}
-        return replace(self, scale=self.scale * np.prod(sizes**2, axis=1), **warped)
+        return replace(
+            self,
+            scale=self.scale * np.prod(sizes**2, axis=1),
+            poles=relative_warp(poles, self.warp),
+            zeros=relative_warp(zeros, self.warp),
+        )
 
     def _tables(self) -> Iterator[walks.Curve]:
         """For a few draws at a time."""

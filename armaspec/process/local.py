@@ -1,7 +1,7 @@
 """The product of a model's local factors, as a member of a small linear space.
 
-With Q poles in all, the product is a constant plus z times a mix of Q orthonormal functions. So it is linear in
-its *samples* at Q + 1 frequencies, the *nodes*, which `kernels.factors` computes.
+With Q poles in all, the product is a constant plus z times a mix of Q orthonormal functions. So it is linear
+in its *samples* at Q + 1 frequencies, the *nodes*, which `kernels.factors` computes.
 """
 
 from functools import lru_cache

@@ -42,7 +42,7 @@ def memory(degree: int, warp: float, tolerance: float = FORGOTTEN) -> int:
 
 
 def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
-    """The `memory` of an autoregression with its local factors, by the same bound on the product of all delays.
+    """The `memory` of an autoregression with its local factors, by the same bound on all their delays.
 
     Each delay is largest at its own frequency, so this is far less than the sum of their memories.
     """
@@ -52,12 +52,10 @@ def memory_of(model: Specification, tolerance: float = FORGOTTEN) -> int:
     for factor in model.local_factors:
         root = factor.warp * np.exp(1j * factor.centre)
         chain += [(factor.degree, root), (factor.size - factor.degree, root.conjugate())]
-    degrees, roots = np.transpose(chain)
+    degrees, roots = map(np.array, zip(*chain, strict=True))
     radii = np.abs(roots).max() ** -RADIUS_POWERS
     points = np.multiply.outer(radii, np.exp(-1j * np.angle(roots)))[..., None]
-    log_largest = np.max(
-        np.log(np.abs((points - roots.conj()) / (1 - roots * points))) @ degrees.real, axis=1
-    )
+    log_largest = np.max(np.log(np.abs((points - roots.conj()) / (1 - roots * points))) @ degrees, axis=1)
     return int(np.min((log_largest - np.log(tolerance)) / np.log(radii)))
 
 

@@ -76,7 +76,7 @@ class LogDensity(ABC):
 
     @property
     def bent_sizes(self) -> tuple[int, ...]:
-        """Those of the last blocks of variables, if these are far from normal and the rest nearly so given them.
+        """Those of the last blocks of variables, if these are far from normal and leave the rest nearly so.
 
         The blocks must depend on only as many of the last columns of a mode's basis.
         """

@@ -19,7 +19,7 @@ from armaspec import InputError, Process, models
 from armaspec.models.natural import model_of
 from armaspec.priors import Uniform
 from armaspec.process.differencing import Differencing
-from armaspec.process.families import Arma, Flexible, SeasonalArma
+from armaspec.process.families import Arma, Flexible, Local, SeasonalArma
 from armaspec.series import as_observations
 from armaspec.series.mean import MeanModel
 from armaspec.series.segments import as_segments
@@ -40,6 +40,7 @@ LAWS = {
     "flexible": (Flexible(4, 0.3, 1.0, 1.0), Differencing(), [90]),
     "flexible differenced": (Flexible(4, -0.2, 1.0, 1.0), Differencing(1), [90]),
     "slow factor": (Flexible(4, -0.2, 1.0, 1.0, 3, 0.6, 1.0), Differencing(), [130]),
+    "narrow factor": (Flexible(4, -0.2, 1.0, 1.0, narrow=(Local(2, 0.6, 1.0, 1.2),)), Differencing(), [130]),
     "segments": (Arma(1, 1), Differencing(), [20, 31, 12]),
     "differenced segments": (Arma(1, 1), Differencing(1), [20, 31, 12]),
     "flexible segments": (Flexible(3, 0.2, 1.0, 1.0), Differencing(), [70, 80, 70]),

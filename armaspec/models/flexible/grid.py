@@ -7,7 +7,7 @@ autocorrelation vary as much as sampling noise does, so it is about the number o
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,8 +65,8 @@ def warp_at(step: int) -> float:
     return (stretch - 1) / (stretch + 1)
 
 
-def stretch_of(warp: float, omega: float = 0.0) -> float:
-    """By how much it stretches the frequencies around this one."""
+def stretch_of(warp: Any, omega: Any = 0.0) -> Any:
+    """By how much it stretches the frequencies around this one. Either may be an array."""
     return (1 - warp**2) / abs(1 - warp * np.exp(1j * omega)) ** 2
 
 

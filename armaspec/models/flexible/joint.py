@@ -19,7 +19,7 @@ from armaspec.types import Matrix, Vector
 # In standard deviations: a hundred times the rounding error that the steepest spectra leave in a gradient.
 DIFFERENCE_STEP = 0.02
 # Log units by which the posterior may fall short of its normal approximation, at the median of so many draws.
-# It is usually under 1. A slow factor that had to draw a far wider dip than its warp suits had 6, and never mixed.
+# It is usually under 1. A slow factor that had to draw a far too wide dip had 6, and its chains never mixed.
 MAX_SHORTFALL = 5.0
 PROBES = 100
 
@@ -79,7 +79,7 @@ def side_by_side(target: Target, main: Mode, local: list[Mode]) -> tuple[Vector,
 
 
 def curvature_at(target: Target, point: Vector, basis: Matrix, measured: int) -> Matrix:
-    """In units of ``basis``: exact along the last ``measured`` axes and those that they pull on, and else 1."""
+    """In units of ``basis``: exact along the last ``measured`` axes and those they pull on, and else 1."""
 
     def times_curvature(directions: Matrix) -> Matrix:
         steps = DIFFERENCE_STEP * directions @ basis.T

@@ -20,9 +20,9 @@ from armaspec.models.flexible.filters import (
     without_local,
 )
 from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps, stretch_of
+from armaspec.models.flexible.members import log_prior_integral_of
 from armaspec.models.flexible.scan import MIN_STRETCH, NARROW_DEGREE, Scan, log_prior_odds, range_of
 from armaspec.models.target import Target
-from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.batch import processes_of
 from armaspec.process.families import Local
 from armaspec.process.grids import middles
@@ -38,7 +38,7 @@ MEDIAN_WIDTH = 0.25
 # The median is taken over the means of so many bands, or of fewer if they would hold too few ordinates.
 MEDIAN_BANDS = 1024
 MIN_ORDINATES = 8
-# Of the first factor's log odds. A weaker one may only show what a rough main factor lacks, and can come later.
+# Of the first factor's log odds. A weaker one may only show what the main factor lacks, and can come later.
 MIN_FIRST_SHARE = 0.05
 # At 0 the roots would coincide, where their derivatives fail.
 START = 0.05
@@ -71,9 +71,10 @@ def fit_narrow_factor(target: Target, factor: Local, warp_count: int) -> FittedL
     prior_odds = log_prior_odds(factor.warp, warp_count * len(LOCAL_SCALES))
     fitted = []
     for choice in (replace(factor, scale=scale) for scale in LOCAL_SCALES):
-        alone = target.with_(specification=WHITE_NOISE.times(choice))
+        model = WHITE_NOISE.times(choice)
+        alone = target.with_(specification=model)
         (mode,) = distinct_modes(alone, climbed(alone, np.full((1, choice.size), START)))
-        log_evidence = mode.log_mass - log_prior_integral(alone.specification, target.prior)[0] - white
+        log_evidence = mode.log_mass - log_prior_integral_of(model) - white
         fitted.append(FittedLocal(choice, mode, prior_odds, log_evidence))
     return max(fitted, key=lambda own: own.log_odds)
 
@@ -81,7 +82,7 @@ def fit_narrow_factor(target: Target, factor: Local, warp_count: int) -> FittedL
 def first_narrow_factors(
     target: Target, series: Vector, rough: FittedMain, max_memory: int
 ) -> list[FittedLocal]:
-    """Found in what a rough main factor leaves. That has taken their flanks, so they are fitted without it."""
+    """Found in what a rough main factor leaves, and fitted again with the flanks that it has taken."""
     (residual,) = whitened(series[None], rough)
     found = narrow_factors(target, residual, max_memory)
     if not found:
@@ -97,7 +98,7 @@ def first_narrow_factors(
 
 
 def with_flanks(residual: Vector, main: FittedMain, centres: Vector) -> Vector:
-    """Around these frequencies, the series over the running median of its spectrum, not over the main factor's.
+    """Around these frequencies, a running median takes the place of the main factor's spectrum.
 
     The series' own transform could leak, so the residual's is coloured again.
     """

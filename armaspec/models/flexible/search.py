@@ -8,6 +8,7 @@ from scipy import linalg
 
 from armaspec.interrupts import check_interrupt
 from armaspec.models.flexible.grid import GROWTHS, MAX_DEGREE, MIN_ROOM, Grid, Place, reach_at
+from armaspec.models.flexible.members import HIGH_DEGREE, Member, log_prior_integral_of
 from armaspec.models.newton import (
     Quadratic,
     fit_autoregression,
@@ -16,8 +17,6 @@ from armaspec.models.newton import (
     yule_walker,
 )
 from armaspec.models.target import Target
-from armaspec.priors import Form
-from armaspec.priors.draws import log_beta_integral
 from armaspec.process.families import Flexible
 from armaspec.sampling.modes import Mode
 from armaspec.types import Array, Vector
@@ -37,7 +36,6 @@ WARP_MARGIN = 4.0
 # Members sampled. Their spectra differ by less than their bands, and each costs its own warm-up.
 MEMBERS = 6
 MEMBERS_OF_HIGH_DEGREE = 2
-HIGH_DEGREE = 200
 
 
 def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible) -> float:
@@ -57,8 +55,7 @@ def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible
     root = positive_root(around.curvature[own, own] + np.diag(precision))
     gain = linalg.solve_triangular(root, (slope + pull)[own], trans="T", check_finite=False)
     log_volume = member.degree * np.log(2 * np.pi) / 2 - np.log(np.diag(root)).sum()
-    log_prior_integral = log_beta_integral(Form(member.degree, member.own_prior, member.own_prior))
-    return float(at_zero + touching + gain @ gain / 2 + log_volume - log_prior_integral)
+    return float(at_zero + touching + gain @ gain / 2 + log_volume - log_prior_integral_of(member))
 
 
 def at_even_steps(log_shares: Vector, count: int) -> Array:
@@ -80,14 +77,6 @@ class Survey(NamedTuple):
     @property
     def height(self) -> float:
         return self.log_weights[self.best]
-
-
-class Member(NamedTuple):
-    """A member to sample. It stands for others too, so its prior probability is that of them all."""
-
-    specification: Flexible
-    mode: Mode
-    log_prior: float
 
 
 class FlexibleSearch:

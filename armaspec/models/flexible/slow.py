@@ -3,14 +3,16 @@
 One warp cannot resolve both the lowest few dozen frequencies of a long record and the detail far above them.
 """
 
+from itertools import groupby
+
 import numpy as np
 from scipy.special import log_softmax
 
 from armaspec.models import newton
 from armaspec.models.flexible.filters import FittedLocal, FittedMain, target_for, whitened
 from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps
+from armaspec.models.flexible.members import log_prior_integral_of
 from armaspec.models.target import Target
-from armaspec.priors.normaliser import log_prior_integral
 from armaspec.process.families import Flexible, Local
 from armaspec.process.families.flexible import LOCAL_GROWTH
 from armaspec.process.filtering import ar_filter
@@ -32,20 +34,23 @@ def slow_choices(max_memory: int) -> list[Local]:
     return [Local(SLOW_DEGREE, warp, scale) for warp in warps for scale in LOCAL_SCALES]
 
 
-def fit_slow_factors(
-    target: Target, choices: list[Local], series: Vector, main: FittedMain
-) -> list[FittedLocal]:
-    """To what the main factor leaves of the series. Alone, each is a flexible model like any other."""
+def slow_factors(target: Target, series: Vector, main: FittedMain, max_memory: int) -> list[FittedLocal]:
+    """Fitted to what the main factor leaves of the series: one for each warp, and the likeliest first."""
     target = target_for(target, whitened(series[None], main)[0])
-    fitted = []
-    for choice in choices:
-        alone = target.with_(specification=Flexible(choice.degree, choice.warp, choice.scale, LOCAL_GROWTH))
-        start = np.zeros(choice.degree)
-        (white,) = alone.evaluate(start[None]).logp
-        mode = newton.fit_autoregression(alone, start).mode
-        log_evidence = mode.log_mass - log_prior_integral(alone.specification, target.prior)[0] - white
-        fitted.append(FittedLocal(choice, mode, np.log(SLOW_ODDS / len(choices)), log_evidence))
-    return fitted
+    choices = slow_choices(max_memory)
+    fitted = [fit_slow_factor(target, choice, np.log(SLOW_ODDS / len(choices))) for choice in choices]
+    by_warp = [best_for_all(list(alike)) for _, alike in groupby(fitted, key=lambda own: own.factor.warp)]
+    return sorted(by_warp, key=lambda own: -own.log_odds)
+
+
+def fit_slow_factor(target: Target, factor: Local, log_prior_odds: float) -> FittedLocal:
+    """Alone, it is a flexible model like any other."""
+    model = Flexible(factor.degree, factor.warp, factor.scale, LOCAL_GROWTH)
+    alone = target.with_(specification=model)
+    start = np.zeros(factor.degree)
+    (white,) = alone.evaluate(start[None]).logp
+    mode = newton.fit_autoregression(alone, start).mode
+    return FittedLocal(factor, mode, log_prior_odds, mode.log_mass - log_prior_integral_of(model) - white)
 
 
 def best_for_all(fitted: list[FittedLocal]) -> FittedLocal:

@@ -46,7 +46,8 @@ class Flexible(Specification):
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"narrow": tuple(Local(**own) for own in fields.get("narrow", ()))})
+        narrow = tuple(Local(**own) for own in fields.get("narrow", ()))
+        return replace(cls(**fields), narrow=narrow)
 
     def times(self, factor: Local) -> Self:
         """With this factor too. Its parameters come last, so a slow one must be added first."""

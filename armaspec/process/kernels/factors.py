@@ -1,8 +1,8 @@
 """The factors of a product of autoregressions: the real main one, and complex local ones.
 
-A local factor is a polynomial in E = (tz − ρ)/(1 − ρtz), for a warp ρ and a *turn* t = exp(i centre). A narrow
-one is followed by its mirror image, which makes the product real. For a complex x, ``x_bar`` is such that the
-real part of ``x_bar`` × dx is the change of the result, so that only a conjugate needs any care.
+A local factor is a polynomial in E = (tz − ρ)/(1 − ρtz), for a warp ρ and a *rotation* t = exp(i centre).
+A narrow one is followed by its mirror image, which makes the product real. For a complex x, the real part of
+``x_bar`` × dx is the change of the result, so that only a conjugate needs any care.
 """
 
 from typing import NamedTuple
@@ -47,7 +47,7 @@ def main_pullback(main: Main, pacf_bar: Vector) -> None:
 
 
 class Layout(NamedTuple):
-    """Of the local factors. A mirror image has the same parameters, from the same start, and minus the centre."""
+    """Of the local factors. A mirror image has the same start among the parameters, and minus the centre."""
 
     starts: Integers
     degrees: Integers
@@ -71,7 +71,7 @@ class Factor(NamedTuple):
     taps: Array
     taps_bar: Array
     warp: float
-    turn: complex
+    rotation: complex
 
 
 @allocating
@@ -79,25 +79,25 @@ def factor_in(local: Locals, row: int) -> Factor:
     """It shares their arrays."""
     size = local.layout.degrees[row] + 1
     centre = local.layout.centres[row]
-    turn = complex(np.cos(centre), np.sin(centre))
-    return Factor(local.taps[row, :size], local.taps_bar[row, :size], local.layout.warps[row], turn)
+    rotation = complex(np.cos(centre), np.sin(centre))
+    return Factor(local.taps[row, :size], local.taps_bar[row, :size], local.layout.warps[row], rotation)
 
 
 @inner
 def delay_at(factor: Factor, z: complex) -> complex:
     """Its E."""
-    return (factor.turn * z - factor.warp) * reciprocal(1 - factor.warp * factor.turn * z)
+    return (factor.rotation * z - factor.warp) * reciprocal(1 - factor.warp * factor.rotation * z)
 
 
 @inner
 def plain_root(factor: Factor, root: complex) -> complex:
     """The inverse root in z, for one in E."""
-    return factor.turn * (root + factor.warp) * reciprocal(1 + factor.warp * root)
+    return factor.rotation * (root + factor.warp) * reciprocal(1 + factor.warp * root)
 
 
 @inner
 def complex_pacf(local: Locals, row: int, k: int) -> complex:
-    """A narrow factor's parameters are the real parts, and then the imaginary ones as shares of their room."""
+    """A narrow factor's parameters are the real parts, then the imaginary ones as shares of their room."""
     layout = local.layout
     real = local.pacf[layout.starts[row] + k]
     if layout.centres[row] == 0:

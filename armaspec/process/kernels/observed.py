@@ -92,7 +92,7 @@ def through_all(main: Main, local: Locals, signal: Vector) -> Filtered:
     for row in range(len(stages)):
         factor = factor_in(local, row)
         add_scaled(stages[row], 1.0, current, len(signal))
-        current = warped_filter(factor.taps, factor.warp, factor.turn, current)
+        current = warped_filter(factor.taps, factor.warp, factor.rotation, current)
     return Filtered(signal, stages, current.real.copy())
 
 
@@ -103,7 +103,7 @@ def through_all_pullback(main: Main, local: Locals, filtered: Filtered, whole_ba
     for row in range(len(filtered.stages) - 1, -1, -1):
         factor = factor_in(local, row)
         stage = filtered.stages[row]
-        bar = warped_filter_pullback(factor.taps, factor.warp, factor.turn, stage, bar, factor.taps_bar)
+        bar = warped_filter_pullback(factor.taps, factor.warp, factor.rotation, stage, bar, factor.taps_bar)
     return warped_filter_pullback(main.taps, main.warp, 1.0, filtered.signal, bar.real.copy(), main.taps_bar)
 
 

@@ -1,9 +1,9 @@
 """The exact likelihood of a main factor A(D) times local ones, at any length.
 
 As in `autoregression.py`, y'Σ⁻¹y is the filtered series' whole sum of squares less the filter's ringing after
-each end. As a series in D the whole filter never ends, but it has few coordinates: its *head* is the weights up
-to A's degree, and its *tail* is the rest in a `local.Basis`. So has each ringing. The tables are made in
-`process.local` and `process.product_sums`.
+each end. As a series in D the whole filter never ends, but it has few coordinates: its *head* is the weights
+up to A's degree, and its *tail* is the rest in a `local.Basis`. Each ringing has the same two parts. The
+tables are made in `process.local` and `process.product_sums`.
 """
 
 from typing import NamedTuple

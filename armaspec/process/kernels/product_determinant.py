@@ -26,7 +26,7 @@ def add_log_size(factor: Factor, z: complex, multiple: float) -> tuple[float, co
     value, slope = value_and_slope(factor.taps, delay)
     value_bar = multiple * reciprocal(value)
     add_powers(factor.taps_bar, value_bar, delay)
-    delay_slope = factor.turn * (1 + factor.warp * delay) ** 2 * (1 / (1 - factor.warp**2))
+    delay_slope = factor.rotation * (1 + factor.warp * delay) ** 2 * (1 / (1 - factor.warp**2))
     return multiple * np.log(abs(value)), value_bar * slope * delay_slope
 
 
@@ -37,7 +37,7 @@ def add_shared(first: Factor, second: Factor, roots: Array) -> float:
     for root in roots:
         value, point_bar = add_log_size(first, plain_root(second, root).conjugate(), 1.0)
         total += value
-        slope = second.turn * (1 - second.warp**2) * reciprocal(1 + second.warp * root) ** 2
+        slope = second.rotation * (1 - second.warp**2) * reciprocal(1 + second.warp * root) ** 2
         root_pullback(second.taps, root, point_bar.conjugate() * slope, second.taps_bar)
     return total
 

@@ -1,7 +1,7 @@
 """Walk along each draw's spectrum in steps set by the nearest root, so that no peak is too sharp.
 
-No root of a long polynomial is computed. It is held as its Taylor series about evenly spaced frequencies, so a
-value costs the same at any degree, and its first two derivatives tell how near a root is.
+No root of a long polynomial is computed. It is held as its Taylor series about evenly spaced frequencies,
+so a value costs the same at any degree, and its first two derivatives tell how near a root is.
 """
 
 from typing import NamedTuple
@@ -181,7 +181,7 @@ def band_integrals(
     nodes: Array,
     weights: Array,
 ) -> Array:
-    """Each curve's integral over plain frequency between two warped ones, with a rule for [0, 1] on each step."""
+    """Each curve's integral over plain frequency between two warped ones, by a rule for [0, 1] in steps."""
     integrals = np.zeros(len(ar))
     spacing = np.pi / (ar.shape[2] - 1)
     for draw in range(len(ar)):

@@ -9,39 +9,42 @@ from armaspec.types import Array, Matrix
 
 
 @inner
-def delay(source: Array, warp: float, turn: complex, target: Array) -> None:
-    """Set ``target``, which may be ``source``, to D source, from a start of zeros. D has ``turn`` × z for z."""
-    pole = warp * turn
-    previous_in = 0 * turn
-    previous_out = 0 * turn
+def delay(source: Array, warp: float, rotation: complex, target: Array) -> None:
+    """Set ``target``, which may be ``source``, to D source, from a start of zeros.
+
+    D has ``rotation`` × z in the place of z.
+    """
+    pole = warp * rotation
+    previous_in = 0 * rotation
+    previous_out = 0 * rotation
     for t in range(len(source)):
         current = source[t]
         previous_out = pole * previous_out + (previous_in - warp * current + VANISHED)
-        previous_in = turn * current
+        previous_in = rotation * current
         target[t] = previous_out
 
 
 @allocating
-def warped_filter(taps: Array, warp: float, turn: complex, signal: Array) -> Array:
+def warped_filter(taps: Array, warp: float, rotation: complex, signal: Array) -> Array:
     """Σ taps[k] D^k signal, from a start of zeros. All but the warp are real, or all are complex."""
     delayed = signal.copy()
     total = np.zeros_like(signal)
     for tap in taps:
         add_scaled(total, tap, delayed, len(signal))
-        delay(delayed, warp, turn, delayed)
+        delay(delayed, warp, rotation, delayed)
     return total
 
 
 @allocating
 def warped_filter_pullback(
-    taps: Array, warp: float, turn: complex, signal: Array, out_bar: Array, taps_bar: Array
+    taps: Array, warp: float, rotation: complex, signal: Array, out_bar: Array, taps_bar: Array
 ) -> Array:
     """Add to ``taps_bar``, and return the derivative for the signal."""
     delayed = signal.copy()
     for k in range(len(taps)):
         taps_bar[k] += dot(out_bar, delayed, len(signal))
-        delay(delayed, warp, turn, delayed)
-    return warped_filter(taps, warp, turn, out_bar[::-1].copy())[::-1].copy()
+        delay(delayed, warp, rotation, delayed)
+    return warped_filter(taps, warp, rotation, out_bar[::-1].copy())[::-1].copy()
 
 
 @kernel
