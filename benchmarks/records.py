@@ -33,6 +33,13 @@ def held_out(values):
     return freq[kept], power[kept], np.gradient(freq[kept])
 
 
+def standard_error(terms, spacings):
+    """Of a sum of multiples of exponential ordinates, which stand so many Fourier frequencies apart."""
+    squares = signal.get_window(TAPER, MAX_FREQUENCIES) ** 2
+    correlated = np.mean(squares**2) / np.mean(squares) ** 2
+    return np.sqrt(np.sum(terms**2 / 2 * np.maximum(correlated / spacings, 1)))
+
+
 def excess_of_welch(fitted, other):
     """The best Welch's score less armaspec's, evenly over frequency and over log frequency."""
     freq, power, widths = held_out(other)
@@ -45,8 +52,11 @@ def excess_of_welch(fitted, other):
     distances = np.abs(np.subtract.outer(freq, fit.lines.frequency.to_numpy(float)))
     widths = widths * (distances.min(axis=1, initial=1) * len(other) > EDGE)
     for name, weights in {"even": widths, "logarithmic": widths / freq}.items():
-        own, *welch = terms @ weights / weights.sum()
+        weights = weights / weights.sum()
+        own, *welch = terms @ weights
         row[name] = min(welch) - own
+        ratios = power / estimates[0] - power / estimates[1 + np.argmin(welch)]
+        row[f"{name} error"] = standard_error(weights * ratios, np.gradient(freq) * len(other))
     return row
 
 

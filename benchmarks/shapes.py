@@ -49,6 +49,25 @@ def machine(f):
     return (1 + harmonics) / (0.01 + f)
 
 
+def heart_notched_twice(f):
+    """Sampled at 500 Hz, with stop bands at the mains and its second harmonic."""
+    hertz = 500 * f
+    body = 1e-3 + 1 / (1 + (hertz / 12) ** 3) + 2 * gaussian(hertz, 8, 4)
+    stops = butterworth(f, 2, [0.098, 0.102], "stop") * butterworth(f, 2, [0.198, 0.202], "stop")
+    return body * stops + 1e-5
+
+
+def gearbox(f):
+    """A meshing tone that wanders with the load, and its two sidebands."""
+    tones = [(100, 0.21), (8, 0.185), (8, 0.235)]
+    return (1 + sum(height * gaussian(f, centre, 6e-4) for height, centre in tones)) / (0.05 + f)
+
+
+def hydrophone(f):
+    """Wind, distant shipping, and the blade rate of one ship."""
+    return 0.2 / (0.01 + f) ** 1.7 + 60 * log_gaussian(f, 0.04, 0.4) + 300 / (1 + ((f - 0.13) / 8e-4) ** 2)
+
+
 def arma_2_1(f):
     z = np.exp(-2j * np.pi * f)
     return np.abs((1 + 0.4 * z) / (1 - 0.9 * z + 0.5 * z**2)) ** 2
@@ -64,6 +83,9 @@ FAMILIAR = {
     "turbulence": lambda f: np.exp(-np.square(f / 0.3)) / (1 + np.square(500 * f)) ** (5 / 6) + 1e-5,
     "machine": machine,
     "ARMA(2,1)": arma_2_1,
+    "muscle, notched": lambda f: (
+        1e-4 + f**2 / (f**2 + 0.0036) / (f**2 + 0.0144) ** 2 * butterworth(f, 1, [0.048, 0.052], "stop") / 1e3
+    ),
 }
 
 # These were fixed before any risk was measured, and nothing was tuned on them.
@@ -73,11 +95,11 @@ FURTHER = {
     "solar modes": lambda f: (
         0.01 + 1 / (1 + (f / 0.02) ** 4) + 0.2 * gaussian(f, 0.2, 0.04) * np.cos(np.pi * f / 0.025) ** 4
     ),
-    "muscle, notched": lambda f: (
-        1e-4 + f**2 / (f**2 + 0.0036) / (f**2 + 0.0144) ** 2 * butterworth(f, 1, [0.048, 0.052], "stop") / 1e3
-    ),
     "flicker": lambda f: 1 + 0.05 / (2e-4 + f),
     "ocean current": lambda f: 1e-2 + (1 + 30 * gaussian(f, 0.055, 0.004)) * 1e-2 / (1e-4 + f**2),
+    "ECG, notched twice": heart_notched_twice,
+    "gearbox": gearbox,
+    "hydrophone": hydrophone,
 }
 
 SHAPES = FAMILIAR | FURTHER

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from armaspec.process.families import Flexible
 from armaspec.process.warp import memory
@@ -47,6 +48,8 @@ REACH_HALVING = 6.0
 MIN_LENGTH_FOR_HALF_STEPS = 1000
 # A local factor's warp stretches by 32, 64, … 1,024. Beyond that, predictions take seconds a draw.
 LOCAL_WARP_STEPS = range(10, 21, 2)
+# Their cost grows with its square, so the prior weight falls as exp(−(stretch/this)²).
+DEAR_STRETCH = 400
 # The scales of its prior: for a spectrum that changes a thousandfold in its range, and severalfold.
 LOCAL_SCALES = (0.3, 3.0)
 
@@ -75,6 +78,12 @@ def local_warps(degree: int, max_memory: int) -> list[float]:
     return [
         warp for warp in map(warp_at, LOCAL_WARP_STEPS) if memory(degree, warp, MEMORY_TOLERANCE) < max_memory
     ]
+
+
+def log_local_prior(warp: float, warps: list[float]) -> float:
+    """Of one scale at this warp, among all the local factors at one centre."""
+    costs = (stretch_of(np.array(warps)) / DEAR_STRETCH) ** 2
+    return float(log_softmax(-costs)[warps.index(warp)] - np.log(len(LOCAL_SCALES)))
 
 
 def reach_at(step: int) -> float:

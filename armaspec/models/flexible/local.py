@@ -6,7 +6,7 @@ from armaspec.models.flexible.joint import is_tractable, measured_in_full
 from armaspec.models.flexible.members import HIGH_DEGREE, Member, heaviest_for_all, log_total
 from armaspec.models.flexible.overlap import is_apart
 from armaspec.models.flexible.search import FlexibleSearch
-from armaspec.models.flexible.slow import SLOW_ODDS, slow_choices
+from armaspec.models.flexible.slow import SLOW_ODDS, slow_warps
 from armaspec.models.flexible.turns import LocalSearch
 from armaspec.series.regression import Standardised
 
@@ -17,7 +17,7 @@ MAX_COLUMNS = 24
 def family_members(plain: FlexibleSearch, data: Standardised) -> list[Member]:
     """After ``plain`` has run on ``data`` or its stand-in."""
     members = plain.members()
-    if not (takes_local_factors(data) and slow_choices(plain.grid.max_memory)):
+    if not (takes_local_factors(data) and slow_warps(plain.grid.max_memory)):
         return members
     members += with_local_factors(plain)
     return [member._replace(log_prior=member.log_prior - np.log1p(SLOW_ODDS)) for member in members]

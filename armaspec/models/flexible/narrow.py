@@ -56,7 +56,7 @@ def narrow_factors(
             is_far = np.abs(scan.centres - earlier.factor.centre) > MIN_SEPARATION
             scan = scan.where(is_far & scan.is_clear_of(earlier.factor))
         factor = choose(scan)
-        fitted = factor and fit_narrow_factor(target_for(target, residual), factor, len(warps))
+        fitted = factor and fit_narrow_factor(target_for(target, residual), factor, warps)
         if not (fitted and fitted.log_odds > 0):
             break
         found.append(fitted)
@@ -65,10 +65,10 @@ def narrow_factors(
     return found
 
 
-def fit_narrow_factor(target: Target, factor: Local, warp_count: int) -> FittedLocal:
+def fit_narrow_factor(target: Target, factor: Local, warps: list[float]) -> FittedLocal:
     """With the best of the scales."""
     (white,) = target.with_(specification=WHITE_NOISE).evaluate(np.zeros((1, 0))).logp
-    prior_odds = log_prior_odds(factor.warp, warp_count * len(LOCAL_SCALES))
+    prior_odds = log_prior_odds(factor.warp, warps)
     fitted = []
     for choice in (replace(factor, scale=scale) for scale in LOCAL_SCALES):
         model = WHITE_NOISE.times(choice)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from armaspec.models.flexible.grid import stretch_of
+from armaspec.models.flexible.grid import log_local_prior, stretch_of
 from armaspec.process.families import Local
 from armaspec.process.filtering import padded
 from armaspec.process.lags import lag_products
@@ -31,9 +31,9 @@ def range_of(warp: Any) -> Any:
     return RANGE * (1 - warp)
 
 
-def log_prior_odds(warp: float, choices: int) -> float:
-    """Of one among so many choices at a centre, which stands for the other centres within a half width."""
-    return float(np.log(NARROW_ODDS * (1 - warp) / np.pi / choices))
+def log_prior_odds(warp: float, warps: list[float]) -> float:
+    """Of one narrow factor, which stands for the other centres within its half width."""
+    return float(np.log(NARROW_ODDS * (1 - warp) / np.pi)) + log_local_prior(warp, warps)
 
 
 class Scan(NamedTuple):
@@ -53,7 +53,7 @@ class Scan(NamedTuple):
         scans = []
         for warp in warps:
             gains = length * np.log(variance_ratios(autocorrelation, warp))
-            cost = NARROW_DEGREE * np.log(length / stretch_of(warp)) - log_prior_odds(warp, len(warps))
+            cost = NARROW_DEGREE * np.log(length / stretch_of(warp)) - log_prior_odds(warp, warps)
             scans.append(cls(np.full(len(gains), warp), np.linspace(0, np.pi, len(gains)), gains - cost))
         return cls(*np.hstack(scans))
 

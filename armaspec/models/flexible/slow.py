@@ -3,14 +3,12 @@
 One warp cannot resolve both the lowest few dozen frequencies of a long record and the detail far above them.
 """
 
-from itertools import groupby
-
 import numpy as np
 from scipy.special import log_softmax
 
 from armaspec.models import newton
 from armaspec.models.flexible.filters import FittedLocal, FittedMain, target_for, whitened
-from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps
+from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps, log_local_prior
 from armaspec.models.flexible.members import log_prior_integral_of
 from armaspec.models.target import Target
 from armaspec.process.families import Flexible, Local
@@ -28,18 +26,20 @@ SLOW_DEGREE = 6
 MAX_MAIN_ROOT = 0.99
 
 
-def slow_choices(max_memory: int) -> list[Local]:
-    """The slow factors that the series has room for."""
-    warps = local_warps(SLOW_DEGREE, max_memory)
-    return [Local(SLOW_DEGREE, warp, scale) for warp in warps for scale in LOCAL_SCALES]
+def slow_warps(max_memory: int) -> list[float]:
+    """Those that the series has room for."""
+    return local_warps(SLOW_DEGREE, max_memory)
 
 
 def slow_factors(target: Target, series: Vector, main: FittedMain, max_memory: int) -> list[FittedLocal]:
     """Fitted to what the main factor leaves of the series: one for each warp, and the likeliest first."""
     target = target_for(target, whitened(series[None], main)[0])
-    choices = slow_choices(max_memory)
-    fitted = [fit_slow_factor(target, choice, np.log(SLOW_ODDS / len(choices))) for choice in choices]
-    by_warp = [best_for_all(list(alike)) for _, alike in groupby(fitted, key=lambda own: own.factor.warp)]
+    warps = slow_warps(max_memory)
+    by_warp = []
+    for warp in warps:
+        log_prior_odds = np.log(SLOW_ODDS) + log_local_prior(warp, warps)
+        choices = [Local(SLOW_DEGREE, warp, scale) for scale in LOCAL_SCALES]
+        by_warp.append(best_for_all([fit_slow_factor(target, own, log_prior_odds) for own in choices]))
     return sorted(by_warp, key=lambda own: -own.log_odds)
 
 
