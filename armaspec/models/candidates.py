@@ -29,6 +29,11 @@ DOF_PER_LAG = 6
 # higher ones have many modes and are slow, and the flexible family draws their spectra as well.
 MAX_MIXED_SIZES = {200: 4, 1000: 6}
 MAX_MA_BESIDE_AR = 2
+# Beyond so many degrees of freedom a higher mixed order's weight falls with this power, down to this share.
+# At full weight ARMA(2,2) won on 20,000 points of turbulence, and its 90% bands covered 72%.
+DOUBTED_FROM = 2000
+DOUBT_POWER = 3
+MIN_SHARE_KEPT = 1e-3
 # With a period, each of these ordinary orders is also weighed with each of these seasonal ones.
 ORDERS_BESIDE_SEASONAL = [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2)]
 SEASONAL_ORDERS = [(1, 0), (0, 1), (1, 1)]
@@ -86,6 +91,17 @@ def specification_of(order: Order, seasonal: SeasonalOrder | None) -> Specificat
 def parsimony(p: int, q: int) -> float:
     """The default prior weight. Each pair of roots that could cancel costs a further factor e."""
     return float((1 + p + q) ** -2.0 * np.exp(-min(p, q)))
+
+
+def share_kept(specification: Specification, dof: int) -> float:
+    """Of a default order's prior weight. The rest goes to the flexible family.
+
+    An order with two roots or more on each side can mimic many a spectrum closely enough to win, but not
+    within its own narrow bands. The longer the series, the less often such an order is the truth.
+    """
+    if min(specification.order) < 2:
+        return 1.0
+    return float(np.clip((DOUBTED_FROM / dof) ** DOUBT_POWER, MIN_SHARE_KEPT, 1))
 
 
 def accepts(prior: Prior, specification: Specification) -> bool:

@@ -69,7 +69,7 @@ class Plan(NamedTuple):
 
 
 def plan_models(choice: Choice, data: Standardised, mean_model: MeanModel, prior: Prior) -> Plan:
-    """Every family that is weighed has the same prior probability."""
+    """Every family that is weighed starts with the same prior probability."""
     if choice.order == "flexible":
         return Plan({}, required_grid(data))
     if not isinstance(choice.order, str):
@@ -90,6 +90,8 @@ def plan_models(choice: Choice, data: Standardised, mean_model: MeanModel, prior
             families.append(seasonal)
     count = len(families) + (grid is not None)
     models = {model: weight / count for family in families for model, weight in family.items()}
+    if grid and choice.order_prior is None:
+        models = {model: weight * rules.share_kept(model, data.dof) for model, weight in models.items()}
     for model in models:
         forms_of(model, prior)
         check_enough(data.dof, model.size, data.observed + data.differencing.degree)

@@ -151,3 +151,22 @@ def test_the_density_at_zero_is_steady_from_seed_to_seed_near_a_unit_root():
     densities = [spectrum.density.item() for spectrum in spectra]
     assert max(densities) < 1.5 * min(densities)
     assert all(own.lower < own.density < own.upper for own in spectra)
+
+
+def test_an_order_that_only_mimics_a_long_series_does_not_take_all_the_weight():
+    def turbulence(f):
+        return np.exp(-np.square(f / 0.3)) / (1 + np.square(500 * f)) ** (5 / 6) + 1e-5
+
+    freq = np.linspace(0.001, 0.499, 200)
+    covered = []
+    for seed in range(8):
+        spectrum = fit_quietly(shaped(turbulence, 20_000, seed), seed=1, progressbar=False).spectrum(freq)
+        covered.append((spectrum.lower < turbulence(freq)) & (turbulence(freq) < spectrum.upper))
+    assert np.mean(covered) > 0.78
+
+
+def test_a_long_series_that_is_a_mixed_order_still_gets_it():
+    y = armaspec.Process([1.5, -0.9], [0.3, 0.8]).simulate(20_000, 1)
+    orders = fit_quietly(y, seed=1, progressbar=False).orders
+    assert orders.label[0] == "ARMA(2,2)"
+    assert orders.prior_probability.sum() == pytest.approx(1)

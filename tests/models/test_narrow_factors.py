@@ -6,8 +6,7 @@ from fits import quiet_fit, series_of
 from scipy import signal
 
 import armaspec
-from armaspec.models.flexible.grid import local_warps
-from armaspec.models.flexible.scan import NARROW_DEGREE, Scan
+from armaspec.models.flexible.scan import Choices, Scan
 
 FREQ = (np.arange(5000) + 0.5) / 10_000
 
@@ -94,6 +93,5 @@ def test_each_harmonic_of_a_notch_gets_one_factor():
 
 
 def test_white_noise_shows_no_narrow_feature():
-    warps = local_warps(NARROW_DEGREE, 10_000)
     noise = np.random.default_rng(1).normal(size=(20, 10_000))
-    assert not any(Scan.of(row, warps).best() for row in noise)
+    assert not any(Scan.of(row, Choices.within(10_000)).best() for row in noise)

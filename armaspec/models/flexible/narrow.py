@@ -19,9 +19,9 @@ from armaspec.models.flexible.filters import (
     whitened,
     without_local,
 )
-from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps, stretch_of
+from armaspec.models.flexible.grid import LOCAL_SCALES
 from armaspec.models.flexible.members import log_prior_integral_of
-from armaspec.models.flexible.scan import MIN_STRETCH, NARROW_DEGREE, Scan, log_prior_odds, range_of
+from armaspec.models.flexible.scan import MIN_STRETCH, Choices, Scan, range_of
 from armaspec.models.target import Target
 from armaspec.process.batch import processes_of
 from armaspec.process.families import Local
@@ -45,18 +45,17 @@ START = 0.05
 
 
 def narrow_factors(
-    target: Target, residual: Vector, max_memory: int, choose: Callable[[Scan], Local | None] = Scan.best
+    target: Target, residual: Vector, choices: Choices, choose: Callable[[Scan], Local | None] = Scan.best
 ) -> list[FittedLocal]:
     """Those that improve on white noise for this series, in the order in which they are chosen."""
-    warps = local_warps(NARROW_DEGREE, max_memory)
     found: list[FittedLocal] = []
-    while stretch_of(max(warps)) > MIN_STRETCH and len(found) < MAX_NARROW:
-        scan = Scan.of(residual, warps)
+    while choices.finest_stretch > MIN_STRETCH and len(found) < MAX_NARROW:
+        scan = Scan.of(residual, choices)
         for earlier in found:
             is_far = np.abs(scan.centres - earlier.factor.centre) > MIN_SEPARATION
             scan = scan.where(is_far & scan.is_clear_of(earlier.factor))
         factor = choose(scan)
-        fitted = factor and fit_narrow_factor(target_for(target, residual), factor, warps)
+        fitted = factor and fit_narrow_factor(target_for(target, residual), factor, choices)
         if not (fitted and fitted.log_odds > 0):
             break
         found.append(fitted)
@@ -65,10 +64,10 @@ def narrow_factors(
     return found
 
 
-def fit_narrow_factor(target: Target, factor: Local, warps: list[float]) -> FittedLocal:
+def fit_narrow_factor(target: Target, factor: Local, choices: Choices) -> FittedLocal:
     """With the best of the scales."""
     (white,) = target.with_(specification=WHITE_NOISE).evaluate(np.zeros((1, 0))).logp
-    prior_odds = log_prior_odds(factor.warp, warps)
+    prior_odds = choices.log_prior_odds(factor.warp)
     fitted = []
     for choice in (replace(factor, scale=scale) for scale in LOCAL_SCALES):
         model = WHITE_NOISE.times(choice)
@@ -80,11 +79,11 @@ def fit_narrow_factor(target: Target, factor: Local, warps: list[float]) -> Fitt
 
 
 def first_narrow_factors(
-    target: Target, series: Vector, rough: FittedMain, max_memory: int
+    target: Target, series: Vector, rough: FittedMain, choices: Choices
 ) -> list[FittedLocal]:
     """Found in what a rough main factor leaves, and fitted again with the flanks that it has taken."""
     (residual,) = whitened(series[None], rough)
-    found = narrow_factors(target, residual, max_memory)
+    found = narrow_factors(target, residual, choices)
     if not found:
         return []
     strong = [own.factor for own in found if own.log_odds > MIN_FIRST_SHARE * found[0].log_odds]
@@ -94,7 +93,7 @@ def first_narrow_factors(
         return scan.where(is_near & scan.is_narrow).best()
 
     whole = with_flanks(residual, rough, np.array([own.centre for own in strong]))
-    return narrow_factors(target, whole, max_memory, near_one_found)
+    return narrow_factors(target, whole, choices, near_one_found)
 
 
 def with_flanks(residual: Vector, main: FittedMain, centres: Vector) -> Vector:

@@ -5,19 +5,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from armaspec.models.flexible.grid import log_local_prior, stretch_of
+from armaspec.models.flexible.grid import local_warps, log_local_prior, stretch_of
 from armaspec.process.families import Local
 from armaspec.process.filtering import padded
 from armaspec.process.lags import lag_products
 from armaspec.process.warp import delay_responses, memory
 from armaspec.types import Array, Vector
 
-# The prior odds for each narrow factor, wherever it lies. They are low, since each costs about a second.
-NARROW_ODDS = 1e-3
+# The prior odds for each narrow factor, wherever it lies.
+NARROW_ODDS = 0.05
 # On a notch the evidence hardly changed from 2 to 6. A peak on a broad foot needs more than 2.
 NARROW_DEGREE = 4
-# A feature that needs a lower stretch is wide enough for the main factor.
-MIN_STRETCH = 100
+# A feature that needs a lower stretch is wide enough for the main factor. A short series has room for no more
+# than the second.
+USUAL_STRETCH = 100
+MIN_STRETCH = 50
 # Over the whole circle, which puts five centres in each half width, 1 − warp.
 CENTRES_PER_STRETCH = 16
 # In half widths: how far a factor's range reaches. Ranges stay clear of each other, and of 0 and π.
@@ -26,46 +28,65 @@ RANGE = 6.0
 HANDICAP = 0.9
 
 
+class Choices(NamedTuple):
+    """The narrow factors for which a series has room."""
+
+    warps: list[float]
+
+    @classmethod
+    def within(cls, max_memory: int) -> "Choices":
+        """For a filter that may remember so many points."""
+        return cls(local_warps(NARROW_DEGREE, max_memory))
+
+    @property
+    def finest_stretch(self) -> float:
+        return stretch_of(max(self.warps))
+
+    def log_prior_odds(self, warp: float) -> float:
+        """Of one factor, which stands for the other centres within its half width."""
+        at_centre = float(np.log(NARROW_ODDS * (1 - warp) / np.pi))
+        return at_centre + log_local_prior(warp, self.warps)
+
+
 def range_of(warp: Any) -> Any:
     """How far a factor reaches on each side of its centre."""
     return RANGE * (1 - warp)
 
 
-def log_prior_odds(warp: float, warps: list[float]) -> float:
-    """Of one narrow factor, which stands for the other centres within its half width."""
-    return float(np.log(NARROW_ODDS * (1 - warp) / np.pi)) + log_local_prior(warp, warps)
-
-
 class Scan(NamedTuple):
-    """Factors at every centre and warp, with a rough value of each one's posterior log odds."""
+    """Factors at every centre and warp, with a rough value of each one's posterior log odds.
+
+    One ``is_narrow`` if its stretch is high enough, and its range reaches neither end of the spectrum.
+    """
 
     warps: Vector
     centres: Vector
     log_odds: Vector
+    is_narrow: Array
 
     @classmethod
-    def of(cls, residual: Vector, warps: list[float]) -> "Scan":
+    def of(cls, residual: Vector, choices: Choices) -> "Scan":
         """Against white noise, by Yule and Walker's estimate and with Schwarz's penalty."""
+        warps = choices.warps
         length = len(residual)
         count = min(length, memory(NARROW_DEGREE, max(warps)))
         (lags,) = lag_products((residual - residual.mean())[None], count, circular=False)
         autocorrelation = np.r_[1, lags[1:] / (2 * lags[0])]
-        scans = []
+        parts = []
         for warp in warps:
             gains = length * np.log(variance_ratios(autocorrelation, warp))
-            cost = NARROW_DEGREE * np.log(length / stretch_of(warp)) - log_prior_odds(warp, warps)
-            scans.append(cls(np.full(len(gains), warp), np.linspace(0, np.pi, len(gains)), gains - cost))
-        return cls(*np.hstack(scans))
-
-    @property
-    def is_narrow(self) -> Array:
-        """Which of them are, with a range that reaches neither end of the spectrum."""
-        is_inside = np.minimum(self.centres, np.pi - self.centres) > range_of(self.warps)
-        return is_inside & (stretch_of(self.warps) > MIN_STRETCH)
+            log_odds = (
+                gains - NARROW_DEGREE * np.log(length / stretch_of(warp)) + choices.log_prior_odds(warp)
+            )
+            centres = np.linspace(0, np.pi, len(gains))
+            is_inside = np.minimum(centres, np.pi - centres) > range_of(warp)
+            is_fine = stretch_of(warp) > USUAL_STRETCH or warp == max(warps)
+            parts.append((np.full(len(gains), warp), centres, log_odds, is_inside & is_fine))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, kept: Array) -> "Scan":
-        """Only these."""
-        return Scan(*(field[kept] for field in self))
+        """With the others ruled out."""
+        return self._replace(log_odds=np.where(kept, self.log_odds, -np.inf))
 
     def is_clear_of(self, factor: Local) -> Array:
         """Which of them have a range apart from its own."""

@@ -24,7 +24,7 @@ from armaspec.models.flexible.joint import joint_mode
 from armaspec.models.flexible.members import HIGH_DEGREE, Member, heaviest_for_all, log_total
 from armaspec.models.flexible.narrow import first_narrow_factors, narrow_factors
 from armaspec.models.flexible.overlap import has_room, is_slower
-from armaspec.models.flexible.scan import Scan
+from armaspec.models.flexible.scan import Choices, Scan
 from armaspec.models.flexible.search import FlexibleSearch
 from armaspec.models.flexible.slow import best_for_all, off_the_unit_root, slow_factors
 from armaspec.process.families import Flexible, Local
@@ -37,6 +37,8 @@ MAIN_FACTORS = 2
 STIFFNESS = 0.02
 # A rough main factor can take part of a high-pass edge from the slow one, and keep it. This degree cannot.
 LOW_DEGREE = 16
+# In a short series the usual rough factor would draw even the finest feature, and leave nothing to find.
+STRETCH_PER_ROUGH_DEGREE = 8
 # A notch beside a deep dip at frequency 0 gains ten log units in each of the first few turns.
 MAX_TURNS = 4
 MIN_GAIN = 1.0
@@ -67,6 +69,7 @@ class LocalSearch:
         self.plain = plain
         self.target = plain.target
         self.max_memory = plain.grid.max_memory
+        self.narrow_choices = Choices.within(self.max_memory)
         rough = FittedMain(*plain.rough())
         self.series = less_regression(self.target, rough)
         self.needs_slow = best_for_all(self._slow_factors(rough)).log_odds > 0
@@ -88,7 +91,11 @@ class LocalSearch:
     def _first_turn(self) -> Turn | None:
         deficit = STIFFNESS * len(self.series)
         rough = FittedMain(*self.plain.rough(deficit))
-        narrow = first_narrow_factors(self.target, self.series, rough, self.max_memory)
+        degree = round(self.narrow_choices.finest_stretch / STRETCH_PER_ROUGH_DEGREE)
+        blind = (
+            FittedMain(*self.plain.rough(deficit, degree)) if degree < rough.specification.degree else rough
+        )
+        narrow = first_narrow_factors(self.target, self.series, blind, self.narrow_choices)
         if not self.needs_slow:
             return self._turn(LocalPart.of(narrow), rough) if narrow else None
         turn = self._turn_with_new_slow(rough, narrow)
@@ -113,12 +120,12 @@ class LocalSearch:
         slow = self._slow_factors(main) if self.needs_slow else []
         narrow = self._narrow_factors(main, slow[0] if slow else None)
         # Narrow factors that only turn up now may just be mending a poor slow one.
-        narrow_choices = [narrow, []] if narrow and not local.model.narrow else [narrow]
+        narrow_sets = [narrow, []] if narrow and not local.model.narrow else [narrow]
         members = [
             self._joined(own, with_slow + with_narrow)
             for own in search.members(MAIN_FACTORS)
             for with_slow in slow_beside(own.specification, slow)
-            for with_narrow in narrow_choices
+            for with_narrow in narrow_sets
         ]
         return Turn(local, main, [member for member in members if member])
 
@@ -133,7 +140,7 @@ class LocalSearch:
         def choose(scan: Scan) -> Local | None:
             return scan.best(has_room(scan, main.specification, slow.factor if slow else None))
 
-        return narrow_factors(self.target, whitened(series[None], main)[0], self.max_memory, choose)
+        return narrow_factors(self.target, whitened(series[None], main)[0], self.narrow_choices, choose)
 
     def _joined(self, main: Member, local: list[FittedLocal]) -> Member | None:
         """At the mode of all its factors. None if it has no local one, or they do not fit in the series."""
