@@ -86,6 +86,9 @@ FAMILIAR = {
     "muscle, notched": lambda f: (
         1e-4 + f**2 / (f**2 + 0.0036) / (f**2 + 0.0144) ** 2 * butterworth(f, 1, [0.048, 0.052], "stop") / 1e3
     ),
+    "ECG, notched twice": heart_notched_twice,
+    "gearbox": gearbox,
+    "hydrophone": hydrophone,
 }
 
 # These were fixed before any risk was measured, and nothing was tuned on them.
@@ -97,9 +100,6 @@ FURTHER = {
     ),
     "flicker": lambda f: 1 + 0.05 / (2e-4 + f),
     "ocean current": lambda f: 1e-2 + (1 + 30 * gaussian(f, 0.055, 0.004)) * 1e-2 / (1e-4 + f**2),
-    "ECG, notched twice": heart_notched_twice,
-    "gearbox": gearbox,
-    "hydrophone": hydrophone,
 }
 
 SHAPES = FAMILIAR | FURTHER

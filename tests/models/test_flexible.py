@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fits import B, quiet_fit
+from fits import B, quiet_fit, series_of
 from scipy import signal, stats
 from statsmodels.datasets import macrodata
 
@@ -24,11 +24,6 @@ from armaspec.series.regression import Standardised
 FREQ = (np.arange(400) + 0.5) / 800
 
 
-def shaped(density, n, seed):
-    gain = np.sqrt(density(np.fft.rfftfreq(8 * n)) / 2)
-    return np.fft.irfft(gain * np.fft.rfft(np.random.default_rng(seed).normal(size=8 * n)))[:n]
-
-
 def hump(f):
     """A narrow hump at a low frequency, on a power law: no ARMA model of low order."""
     return (1 + 30 * np.exp(-(((f - 0.02) / 0.003) ** 2))) / (1e-4 + f**1.5)
@@ -45,7 +40,7 @@ def loss(truth, estimate):
 def test_the_default_has_half_the_loss_of_welch_and_honest_bands():
     own, welch, covered = [], [], []
     for seed in range(3):
-        y = shaped(hump, 8000, seed)
+        y = series_of(hump, 8000, seed)
         fit = quiet_fit(y)
         spectrum = fit.spectrum(FREQ)
         own.append(loss(hump(FREQ), spectrum.density.values))
@@ -65,7 +60,7 @@ def test_the_family_is_weighed_unless_candidates_are_given():
 
 
 def test_the_curvature_at_the_mode_is_exact():
-    target = target_of(shaped(hump, 1500, 1), Flexible(25, 0.6, 0.3, 2.5))
+    target = target_of(series_of(hump, 1500, 1), Flexible(25, 0.6, 0.3, 2.5))
     point = newton.fit_autoregression(target, newton.yule_walker(target, 10)).point
     for _ in range(3):
         around = newton.quadratic_at(target, point)
@@ -78,7 +73,7 @@ def test_the_curvature_at_the_mode_is_exact():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_search_finds_the_evidence_of_the_whole_grid(seed):
-    target = target_of(shaped(hump, 400, seed), Flexible(5, 0.0, 1.0, 2.0))
+    target = target_of(series_of(hump, 400, seed), Flexible(5, 0.0, 1.0, 2.0))
     grid = Grid(400, 400)
     search = FlexibleSearch(target, grid)
 
@@ -105,7 +100,7 @@ def test_a_root_beside_the_circle_does_not_stall_a_high_order():
 
 
 def test_a_unit_root_that_the_series_allows_is_sampled():
-    y = np.cumsum(shaped(lambda f: 1 + 50 * np.exp(-(((f - 0.2) / 0.01) ** 2)), 5000, 2))
+    y = np.cumsum(series_of(lambda f: 1 + 50 * np.exp(-(((f - 0.2) / 0.01) ** 2)), 5000, 2))
     assert fit_quietly(y, "flexible", seed=1, progressbar=False).converged
 
 
@@ -160,7 +155,7 @@ def test_an_order_that_only_mimics_a_long_series_does_not_take_all_the_weight():
     freq = np.linspace(0.001, 0.499, 200)
     covered = []
     for seed in range(8):
-        spectrum = fit_quietly(shaped(turbulence, 20_000, seed), seed=1, progressbar=False).spectrum(freq)
+        spectrum = fit_quietly(series_of(turbulence, 20_000, seed), seed=1, progressbar=False).spectrum(freq)
         covered.append((spectrum.lower < turbulence(freq)) & (turbulence(freq) < spectrum.upper))
     assert np.mean(covered) > 0.78
 
