@@ -65,7 +65,7 @@ class Parameters:
         rows = np.array(free, dtype=float, order="C").reshape(int(np.prod(free.shape[:-1])), free.shape[-1])
         if self.specification.local_factors and self.by_coefficients:
             tables = tables_of(self.specification)
-            rows = divide_rows_by_local(rows, local_layout(self.specification), tables.nodes, tables.series)
+            rows = divide_rows_by_local(rows, local_layout(self.specification), tables.nodes, tables.to_head)
         return constrain_rows(rows, self.lower_bounds, self.coefficient_count).reshape(free.shape)
 
     def free(self, pacf: Array) -> Array:
@@ -96,7 +96,7 @@ def local_arrays(specification: Specification) -> dict[str, Array]:
     tables = tables_of(specification)
     return layout_arrays(specification) | {
         "nodes": tables.nodes,
-        "series": tables.series,
+        "to_head": tables.to_head,
         "main_order": np.array(specification.pairs[0].p, dtype=np.int64),
         "relative_warp": np.array(slow_warp_in_main(specification)),
     }

@@ -327,13 +327,7 @@ def roots(posterior: Posterior, ax: Any) -> Any:
         if points.any():
             draw_roots(ax, kind, points, colour, marker)
     limits = (-1.08, 1.08)
-    ax.set(
-        aspect="equal",
-        xlabel="Real part",
-        ylabel="Imaginary part",
-        xlim=limits,
-        ylim=limits,
-    )
+    ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part", xlim=limits, ylim=limits)
     if drawn.ar.any() or drawn.ma.any():
         legend_above(ax, markerscale=2, handletextpad=0.1, columnspacing=0.6)
     return ax

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armaspec.priors.base import Prior
-from armaspec.priors.density import forms_of
+from armaspec.priors.base import Form, Prior
 from armaspec.priors.draws import POOL, log_beta_integral, weighted_draws
 from armaspec.priors.fisher import Superharmonic
 from armaspec.process.families import Specification
@@ -52,10 +51,17 @@ def log_normaliser(prior: Prior, p: int, q: int) -> tuple[float, float]:
     return estimate(prior, p, q, AIMED_ERROR, MAX_BATCHES)
 
 
+def log_own_integral(specification: Specification) -> float:
+    """Of a family's own prior, which the posterior's density leaves unnormalised."""
+    powers = specification.own_prior
+    assert powers is not None
+    return log_beta_integral(Form(specification.size, powers, powers))
+
+
 def log_prior_integral(specification: Specification, prior: Prior) -> tuple[float, float]:
     """`log_normaliser` for a whole model."""
     if specification.own_prior is not None:
-        return sum(map(log_beta_integral, forms_of(specification, prior))), 0.0
+        return log_own_integral(specification), 0.0
     values, errors = np.transpose([log_normaliser(prior, pair.p, pair.q) for pair in specification.pairs])
     return float(values.sum()), float(np.linalg.norm(errors))
 

@@ -101,15 +101,15 @@ class LocalTables(NamedTuple):
     ----------
     nodes
         Angular frequencies, evenly spread in the phase of the delays, where interpolation is most stable.
-    series
+    to_head
         Of shape (node, P + 1): each sample's part in the first weights of the product, as a series in D.
-    shifts
+    to_tail
         Of shape (function × node, P + 1): each sample's part in the tail of the product times each D^k.
     """
 
     nodes: Vector
-    series: Matrix
-    shifts: Matrix
+    to_head: Matrix
+    to_tail: Matrix
 
 
 @lru_cache(KEPT_TABLES)
@@ -121,8 +121,8 @@ def tables_of(model: Specification) -> LocalTables:
     later = [weights[1:]]
     for _ in range(model.pairs[0].p):
         later.append(basis.shift.T @ later[-1])
-    series = np.column_stack([weights[0], *(basis.start @ own for own in later[:-1])])
-    return LocalTables(nodes, series, np.stack(later[::-1], axis=-1).reshape(-1, len(later)))
+    to_head = np.column_stack([weights[0], *(basis.start @ own for own in later[:-1])])
+    return LocalTables(nodes, to_head, np.stack(later[::-1], axis=-1).reshape(-1, len(later)))
 
 
 def sample_responses(model: Specification, length: int) -> Matrix:

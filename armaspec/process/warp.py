@@ -70,7 +70,7 @@ def relative_warp[Root: (float, Array)](warp: Root, base: float) -> Root:
 
 
 def slow_warp_in_main(model: Specification) -> float:
-    """The `relative_warp` of a model's slow factor, or 1 if it has none."""
+    """The `relative_warp` of a model's slow factor, or else 1, at which `log_apart` is 0."""
     slow = (factor.warp for factor in model.local_factors if not factor.is_narrow)
     return relative_warp(next(slow, 1.0), model.warp)
 

@@ -97,7 +97,7 @@ def arma_dense(point):
     return [dense.loglik(point[:2], point[2:3], np.where(GAPS, np.nan, point[3:])) + 4.5 * np.log(2 * np.pi)]
 
 
-def warped_case(model):
+def warped_case(model, pacf=PACF):
     def graph(point):
         sizes = {"order": model.degree, "memory": memory_of(model) + 1}
         warps = {"warp": model.root} | layout_arrays(model)
@@ -113,7 +113,7 @@ def warped_case(model):
             stats.multivariate_normal.logpdf(point[model.size :], cov=covariance) + 45 * np.log(2 * np.pi)
         ]
 
-    return Case(graph, expected, np.r_[np.resize(PACF, model.size) / 2, SERIES])
+    return Case(graph, expected, np.r_[pacf[: model.size], SERIES])
 
 
 CASES = {
@@ -124,7 +124,7 @@ CASES = {
     "arma": Case(arma_graph, arma_dense, np.r_[PACF[:3], SERIES[:12]]),
     "warped": warped_case(WARPED),
     "slow factor": warped_case(WITH_SLOW_FACTOR),
-    "narrow factor": warped_case(WITH_SLOW_FACTOR.times(Local(2, 0.4, 1.0, 1.3))),
+    "narrow factor": warped_case(WITH_SLOW_FACTOR.times(Local(2, 0.4, 1.0, 1.3)), np.tile(PACF, 2) / 2),
 }
 
 

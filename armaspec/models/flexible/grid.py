@@ -48,7 +48,7 @@ REACH_HALVING = 6.0
 MIN_LENGTH_FOR_HALF_STEPS = 1000
 # A local factor's warp stretches by 32, 64, … 1,024. Beyond that, predictions take seconds a draw.
 LOCAL_WARP_STEPS = range(10, 21, 2)
-# Their cost grows with its square, so the prior weight falls as exp(−(stretch/this)²).
+# Predictions cost the square of the stretch, so the prior weight falls as exp(−(stretch/this)²).
 DEAR_STRETCH = 400
 # The scales of its prior: for a spectrum that changes a thousandfold in its range, and severalfold.
 LOCAL_SCALES = (0.3, 3.0)

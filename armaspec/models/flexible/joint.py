@@ -72,7 +72,7 @@ def side_by_side(target: Target, main: Mode, local: list[Mode]) -> tuple[Vector,
     tables = tables_of(model)
     free = np.concatenate([own.point for own in local])
     pacf = np.tanh(np.pad(free, (len(main.point), 0)))
-    (head,) = local_draws(pacf[None], local_layout(model), tables.nodes).samples @ tables.series
+    (head,) = local_draws(pacf[None], local_layout(model), tables.nodes).samples @ tables.to_head
     times_local = np.tril(linalg.toeplitz(head / head[0]))
     point = np.r_[-times_local[1:] @ ar_filter(main.point), free]
     return point, linalg.block_diag(times_local[1:, 1:] @ main.basis, *(own.basis for own in local))

@@ -4,18 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armaspec.priors import Form
-from armaspec.priors.draws import log_beta_integral
+from armaspec.priors.normaliser import log_own_integral
 from armaspec.process.families import Flexible
 from armaspec.sampling.modes import Mode
 
 # From this degree on, searching for a member and sampling it each take seconds.
 HIGH_DEGREE = 200
-
-
-def log_prior_integral_of(model: Flexible) -> float:
-    """Of its own prior, which the posterior's density leaves unnormalised."""
-    return log_beta_integral(Form(model.size, model.own_prior, model.own_prior))
 
 
 class Member(NamedTuple):
@@ -28,7 +22,7 @@ class Member(NamedTuple):
     @property
     def log_weight(self) -> float:
         """Prior probability × evidence, by the normal approximation."""
-        return self.log_prior + self.mode.log_mass - log_prior_integral_of(self.specification)
+        return self.log_prior + self.mode.log_mass - log_own_integral(self.specification)
 
 
 def log_total(members: list[Member]) -> float:

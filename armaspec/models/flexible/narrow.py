@@ -20,9 +20,9 @@ from armaspec.models.flexible.filters import (
     without_local,
 )
 from armaspec.models.flexible.grid import LOCAL_SCALES
-from armaspec.models.flexible.members import log_prior_integral_of
 from armaspec.models.flexible.scan import MIN_STRETCH, Choices, Scan, range_of
 from armaspec.models.target import Target
+from armaspec.priors.normaliser import log_own_integral
 from armaspec.process.batch import processes_of
 from armaspec.process.families import Local
 from armaspec.process.grids import middles
@@ -73,7 +73,7 @@ def fit_narrow_factor(target: Target, factor: Local, choices: Choices) -> Fitted
         model = WHITE_NOISE.times(choice)
         alone = target.with_(specification=model)
         (mode,) = distinct_modes(alone, climbed(alone, np.full((1, choice.size), START)))
-        log_evidence = mode.log_mass - log_prior_integral_of(model) - white
+        log_evidence = mode.log_mass - log_own_integral(model) - white
         fitted.append(FittedLocal(choice, mode, prior_odds, log_evidence))
     return max(fitted, key=lambda own: own.log_odds)
 

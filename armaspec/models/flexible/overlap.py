@@ -23,7 +23,7 @@ def is_slower(slow: Local, main: Flexible) -> bool:
 
 
 def is_apart(model: Flexible) -> bool:
-    """Whether its slow factor, if any, `is_slower`. Narrow ones are only ever chosen where they have room."""
+    """Whether its slow factor, if any, `is_slower`. Narrow ones are held to `has_room` as they are chosen."""
     return all(factor.is_narrow or is_slower(factor, model.main) for factor in model.local_factors)
 
 

@@ -16,9 +16,9 @@ from armaspec.types import Array, Vector
 NARROW_ODDS = 0.05
 # On a notch the evidence hardly changed from 2 to 6. A peak on a broad foot needs more than 2.
 NARROW_DEGREE = 4
-# A feature that needs a lower stretch is wide enough for the main factor. A short series has room for no more
-# than the second.
+# A feature that needs a lower stretch is wide enough for the main factor.
 USUAL_STRETCH = 100
+# A series that has no room for that may use the highest stretch that fits, if it is above this.
 MIN_STRETCH = 50
 # Over the whole circle, which puts five centres in each half width, 1 − warp.
 CENTRES_PER_STRETCH = 16

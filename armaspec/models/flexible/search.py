@@ -8,7 +8,7 @@ from scipy import linalg
 
 from armaspec.interrupts import check_interrupt
 from armaspec.models.flexible.grid import GROWTHS, MAX_DEGREE, MIN_ROOM, Grid, Place, reach_at
-from armaspec.models.flexible.members import HIGH_DEGREE, Member, log_prior_integral_of
+from armaspec.models.flexible.members import HIGH_DEGREE, Member
 from armaspec.models.newton import (
     Quadratic,
     fit_autoregression,
@@ -17,6 +17,7 @@ from armaspec.models.newton import (
     yule_walker,
 )
 from armaspec.models.target import Target
+from armaspec.priors.normaliser import log_own_integral
 from armaspec.process.families import Flexible
 from armaspec.sampling.modes import Mode
 from armaspec.types import Array, Vector
@@ -55,7 +56,7 @@ def predicted_log_evidence(fitted: Flexible, around: Quadratic, member: Flexible
     root = positive_root(around.curvature[own, own] + np.diag(precision))
     gain = linalg.solve_triangular(root, (slope + pull)[own], trans="T", check_finite=False)
     log_volume = member.degree * np.log(2 * np.pi) / 2 - np.log(np.diag(root)).sum()
-    return float(at_zero + touching + gain @ gain / 2 + log_volume - log_prior_integral_of(member))
+    return float(at_zero + touching + gain @ gain / 2 + log_volume - log_own_integral(member))
 
 
 def at_even_steps(log_shares: Vector, count: int) -> Array:

@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 from armaspec.models import newton
 from armaspec.models.flexible.filters import FittedLocal, FittedMain, target_for, whitened
 from armaspec.models.flexible.grid import LOCAL_SCALES, local_warps, log_local_prior
-from armaspec.models.flexible.members import log_prior_integral_of
 from armaspec.models.target import Target
+from armaspec.priors.normaliser import log_own_integral
 from armaspec.process.families import Flexible, Local
 from armaspec.process.families.flexible import LOCAL_GROWTH
 from armaspec.process.filtering import ar_filter
@@ -50,7 +50,7 @@ def fit_slow_factor(target: Target, factor: Local, log_prior_odds: float) -> Fit
     start = np.zeros(factor.degree)
     (white,) = alone.evaluate(start[None]).logp
     mode = newton.fit_autoregression(alone, start).mode
-    return FittedLocal(factor, mode, log_prior_odds, mode.log_mass - log_prior_integral_of(model) - white)
+    return FittedLocal(factor, mode, log_prior_odds, mode.log_mass - log_own_integral(model) - white)
 
 
 def best_for_all(fitted: list[FittedLocal]) -> FittedLocal:

@@ -92,10 +92,10 @@ class LocalSearch:
         deficit = STIFFNESS * len(self.series)
         rough = FittedMain(*self.plain.rough(deficit))
         degree = round(self.narrow_choices.finest_stretch / STRETCH_PER_ROUGH_DEGREE)
-        blind = (
+        coarse = (
             FittedMain(*self.plain.rough(deficit, degree)) if degree < rough.specification.degree else rough
         )
-        narrow = first_narrow_factors(self.target, self.series, blind, self.narrow_choices)
+        narrow = first_narrow_factors(self.target, self.series, coarse, self.narrow_choices)
         if not self.needs_slow:
             return self._turn(LocalPart.of(narrow), rough) if narrow else None
         turn = self._turn_with_new_slow(rough, narrow)

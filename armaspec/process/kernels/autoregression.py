@@ -65,6 +65,26 @@ def log_determinant_pullback(pacf: Vector, pacf_bar: Vector) -> None:
 
 
 @inner
+def own_squares(root: Matrix, taps: Vector, rotated: Vector) -> float:
+    """The filtered series' whole sum of squares. ``rotated`` becomes the triangular ``root`` times the taps.
+
+    As a sum of squares it keeps the digits that lag products would cancel.
+    """
+    size = len(taps)
+    for k in range(size):
+        rotated[k] = dot(root[k, k:], taps[k:], size - k)
+    return dot(rotated, rotated, size)
+
+
+@inner
+def own_squares_pullback(root: Matrix, rotated: Vector, twice_bar: float, taps_bar: Vector) -> None:
+    """The reverse of `own_squares`."""
+    size = len(root)
+    for k in range(size):
+        add_scaled(taps_bar[k:], twice_bar * rotated[k], root[k, k:], size - k)
+
+
+@inner
 def fill_gram(taps: Vector, lags: Matrix, ends: Matrix, root: Matrix, room: Matrix, gram: Gram) -> None:
     """The ringing goes in the rows, and the whole sums of products in ``extra``."""
     size = len(taps)
@@ -80,10 +100,7 @@ def fill_gram(taps: Vector, lags: Matrix, ends: Matrix, root: Matrix, room: Matr
         for a in range(count):
             for b in range(a + 1):
                 gram.extra[a, b] = dot(autocovariance, lags[a * (a + 1) // 2 + b], size)
-    # As a sum of squares the series' own entry keeps the digits that lag products would cancel.
-    for k in range(size):
-        rotated[k] = dot(root[k, k:], taps[k:], size - k)
-    gram.extra[-1, -1] = dot(rotated, rotated, size)
+    gram.extra[-1, -1] = own_squares(root, taps, rotated)
 
 
 @inner
@@ -95,8 +112,7 @@ def gram_pullback(
     order = size - 1
     count = len(ends)
     autocovariance_bar, rotated = room[0], room[1]
-    for k in range(size):
-        add_scaled(taps_bar[k:], gram.extra[-1, -1] * rotated[k], root[k, k:], size - k)
+    own_squares_pullback(root, rotated, gram.extra[-1, -1], taps_bar)
     if count > 1:
         fill(autocovariance_bar, 0.0, size)
         for a in range(count):

@@ -43,7 +43,7 @@ class LocalHead(NamedTuple):
 
 
 @allocating
-def local_head(free: Vector, layout: Layout, nodes: Vector, series: Matrix) -> LocalHead:
+def local_head(free: Vector, layout: Layout, nodes: Vector, to_head: Matrix) -> LocalHead:
     """As far as the main factor's degree."""
     order = layout.starts[0]
     pacf = np.zeros(len(free))
@@ -52,7 +52,7 @@ def local_head(free: Vector, layout: Layout, nodes: Vector, series: Matrix) -> L
     local = locals_of(pacf, layout)
     sampled = at_nodes(local, nodes)
     head = np.zeros(order + 1)
-    add_rows(head, sampled.samples, series)
+    add_rows(head, sampled.samples, to_head)
     terms = np.zeros(order)
     add_scaled(terms, 1 / head[0], head[1:], order)
     return LocalHead(local, sampled, head[0], terms)
@@ -77,19 +77,19 @@ def divide_by_local(
     local_warps: Vector,
     local_centres: Vector,
     nodes: Vector,
-    series: Matrix,
+    to_head: Matrix,
 ) -> Divided:
     """The arrays are those of `Layout` and `LocalTables`."""
     layout = Layout(local_starts, local_degrees, local_warps, local_centres)
-    return Divided(divided_by(local_head(free, layout, nodes, series).terms, free))
+    return Divided(divided_by(local_head(free, layout, nodes, to_head).terms, free))
 
 
 @kernel
-def divide_rows_by_local(free: Matrix, layout: Layout, nodes: Vector, series: Matrix) -> Matrix:
+def divide_rows_by_local(free: Matrix, layout: Layout, nodes: Vector, to_head: Matrix) -> Matrix:
     """`divide_by_local` for each row."""
     divided = np.zeros(free.shape)
     for row in range(len(free)):
-        found = divided_by(local_head(free[row], layout, nodes, series).terms, free[row])
+        found = divided_by(local_head(free[row], layout, nodes, to_head).terms, free[row])
         add_scaled(divided[row], 1.0, found, len(found))
     return divided
 
@@ -102,12 +102,12 @@ def divide_by_local_pullback(
     local_warps: Vector,
     local_centres: Vector,
     nodes: Vector,
-    series: Matrix,
+    to_head: Matrix,
     divided: Vector,
     divided_bar: Vector,
 ) -> FreeBar:
     """The reverse of `divide_by_local`."""
-    head = local_head(free, Layout(local_starts, local_degrees, local_warps, local_centres), nodes, series)
+    head = local_head(free, Layout(local_starts, local_degrees, local_warps, local_centres), nodes, to_head)
     order = len(head.terms)
     free_bar = divided_bar.copy()
     for k in range(order - 2, -1, -1):
@@ -118,7 +118,7 @@ def divide_by_local_pullback(
     for k in range(order):
         head_bar[k + 1] = (free_bar[k] - through_divided[k]) / head.first
     head_bar[0] = -dot(head_bar[1:], head.terms, order)
-    add_dots(samples_bar, series, head_bar)
+    add_dots(samples_bar, to_head, head_bar)
     at_nodes_pullback(head.local, head.sampled, samples_bar)
     locals_pullback(head.local, pacf_bar)
     for i in range(order, len(free)):

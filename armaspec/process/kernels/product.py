@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armaspec.compiled.caching import allocating, kernel
+from armaspec.process.kernels.autoregression import own_squares, own_squares_pullback
 from armaspec.process.kernels.factors import (
     Layout,
     Main,
@@ -52,21 +53,21 @@ class Filter(NamedTuple):
 
 
 @allocating
-def filter_of(main: Main, samples: Vector, series: Matrix, shifts: Matrix) -> Filter:
+def filter_of(main: Main, samples: Vector, to_head: Matrix, to_tail: Matrix) -> Filter:
     """The product of all factors."""
     size = len(main.taps)
     count = len(samples) - 1
     room = np.zeros((2, size + count))
     found = Filter(np.zeros(size), np.zeros((count, count + 1)), room[0], room[1])
-    add_rows(found.local_head, samples, series)
+    add_rows(found.local_head, samples, to_head)
     add_convolution(found.whole, found.local_head, main.taps, size)
-    add_dots(found.mixing.reshape(-1), shifts, main.taps)
+    add_dots(found.mixing.reshape(-1), to_tail, main.taps)
     add_dots(found.whole[size:], found.mixing, samples)
     return found
 
 
 @allocating
-def filter_pullback(main: Main, samples: Vector, series: Matrix, shifts: Matrix, found: Filter) -> Vector:
+def filter_pullback(main: Main, samples: Vector, to_head: Matrix, to_tail: Matrix, found: Filter) -> Vector:
     """Add to the derivative for the main taps, and return that for the samples."""
     size = len(main.taps)
     local_head_bar = np.zeros(size)
@@ -74,11 +75,11 @@ def filter_pullback(main: Main, samples: Vector, series: Matrix, shifts: Matrix,
     mixing_bar = np.zeros(found.mixing.shape)
     add_correlation(local_head_bar, found.whole_bar, main.taps, size)
     add_correlation(main.taps_bar, found.whole_bar, found.local_head, size)
-    add_dots(samples_bar, series, local_head_bar)
+    add_dots(samples_bar, to_head, local_head_bar)
     add_rows(samples_bar, found.whole_bar[size:], found.mixing)
     for i in range(len(mixing_bar)):
         add_scaled(mixing_bar[i], found.whole_bar[size + i], samples, len(samples))
-    add_rows(main.taps_bar, mixing_bar.reshape(-1), shifts)
+    add_rows(main.taps_bar, mixing_bar.reshape(-1), to_tail)
     return samples_bar
 
 
@@ -152,8 +153,8 @@ def product_marginal(
     local_warps: Vector,
     local_centres: Vector,
     nodes: Vector,
-    series: Matrix,
-    shifts: Matrix,
+    to_head: Matrix,
+    to_tail: Matrix,
     ends: Matrix,
     end_tails: Matrix,
     lags: Matrix,
@@ -166,7 +167,7 @@ def product_marginal(
     main = main_of(pacf[: local_starts[0]], warp)
     local = locals_of(pacf, Layout(local_starts, local_degrees, local_warps, local_centres))
     sampled = at_nodes(local, nodes)
-    found = filter_of(main, sampled.samples, series, shifts)
+    found = filter_of(main, sampled.samples, to_head, to_tail)
 
     count = len(ends) // 2
     size = len(root)
@@ -175,11 +176,8 @@ def product_marginal(
     both_ends = ringings(found, ends, end_tails).reshape(count, 2 * size)
     gram = Gram(both_ends, weight, np.zeros((count, count)), np.zeros((count, 2 * size)))
     pulls = fill_regressor_sums(found, lags, lag_tails, gram.extra)
-    # As a sum of squares the series' own entry keeps the digits that lag products would cancel.
     rotated = np.empty(size)
-    for k in range(size):
-        rotated[k] = dot(root[k, k:], found.whole[k:], size - k)
-    gram.extra[-1, -1] = dot(rotated, rotated, size)
+    gram.extra[-1, -1] = own_squares(root, found.whole, rotated)
     factor = np.zeros((count, count))
     orthogonalise(gram, factor)
     pacf_bar = np.zeros(len(pacf))
@@ -187,11 +185,10 @@ def product_marginal(
 
     if with_gradient:
         projection_pullback(gram, factor, squares_slope(factor, dof))
-        for k in range(size):
-            add_scaled(found.whole_bar[k:], gram.extra[-1, -1] * rotated[k], root[k, k:], size - k)
+        own_squares_pullback(root, rotated, gram.extra[-1, -1], found.whole_bar)
         regressor_sums_pullback(found, lags, lag_tails, pulls, gram.extra)
         ringings_pullback(found, ends, end_tails, gram.weighted.reshape(2 * count, size))
-        at_nodes_pullback(local, sampled, filter_pullback(main, sampled.samples, series, shifts, found))
+        at_nodes_pullback(local, sampled, filter_pullback(main, sampled.samples, to_head, to_tail, found))
         locals_pullback(local, pacf_bar)
         main_pullback(main, pacf_bar)
     return Marginal(value, pacf_bar, factor)
